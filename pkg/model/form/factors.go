@@ -1,0 +1,67 @@
+package form
+
+import (
+	"github.com/usher-rec/usher/pkg/compute/kernel"
+	"github.com/usher-rec/usher/pkg/compute/linalg"
+	"github.com/usher-rec/usher/pkg/model"
+)
+
+// Factors scores an item as ItemBias[item] + Users[user]·Items[item]. A user's bias is a coordinate
+// at which every item holds 1. The rank may be 0.
+type Factors struct {
+	Users, Items linalg.Dense
+	ItemBias     []float32 // includes the global mean
+	FoldIn       *FoldIn   // nil if the model cannot fold in
+}
+
+// Vector returns the user's factors: those stored, or else those that the history implies.
+func (f *Factors) Vector(q model.Query, scratch *model.Scratch) []float32 {
+	switch {
+	case q.Changed && f.FoldIn != nil:
+		return f.FoldIn.solve(f, q, scratch)
+	case q.User < 0:
+		return scratch.Floats(f.Items.Cols)
+	}
+	return f.Users.Row(int(q.User))
+}
+
+// For implements model.Model.
+func (f *Factors) For(q model.Query, scratch *model.Scratch) model.Scorer {
+	return &factorScorer{f, f.Vector(q, scratch)}
+}
+
+type factorScorer struct {
+	*Factors
+	user []float32
+}
+
+func (s *factorScorer) Score(items []int32, out []float32) {
+	if items == nil {
+		kernel.Scan(s.user, s.Items.Data, out)
+		kernel.Axpy(1, s.ItemBias, out)
+		return
+	}
+	kernel.ScanRows(s.user, s.Items.Data, items, out)
+	for j, item := range items {
+		out[j] += s.ItemBias[item]
+	}
+}
+
+// Encode implements model.Model.
+func (f *Factors) Encode() (string, model.Arrays) {
+	arrays := model.Arrays{"item_bias": {Floats: f.ItemBias}}
+	arrays.PutDense("users", f.Users)
+	arrays.PutDense("items", f.Items)
+	if f.FoldIn != nil {
+		f.FoldIn.encode(arrays)
+	}
+	return factorsForm, arrays
+}
+
+func decodeFactors(s *Stored) model.Model {
+	items := s.Data.FittedItems()
+	f := &Factors{Users: s.Dense("users", s.Data.Users.Len()), Items: s.Dense("items", items), ItemBias: s.Floats("item_bias", items)}
+	s.Require(f.Users.Cols == f.Items.Cols, "users", "its rank differs from the items'")
+	f.FoldIn = decodeFoldIn(s, f.Items)
+	return f
+}

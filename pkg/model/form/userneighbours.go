@@ -1,0 +1,8 @@
+package form
+
+import "github.com/usher-rec/usher/pkg/model"
+
+func decodeUserNeighbours(s *Stored) model.Model {
+	s.Require(false, "", "this form has no decoder")
+	return nil
+}

@@ -1,0 +1,6 @@
+package ranker
+
+import "github.com/usher-rec/usher/pkg/model"
+
+// Spec describes the model to the catalog.
+func Spec() model.Spec { return model.Spec{Name: "ranker", Kind: model.Ranking} }
