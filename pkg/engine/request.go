@@ -39,6 +39,8 @@ type ListRequest struct {
 	Filter  Filter
 	Count   int
 	Reasons bool
+	// Unrated leaves out the predicted ratings, for a caller that wants the order alone.
+	Unrated bool
 }
 
 // SimilarRequest asks for the Count items most like a basket of seeds.
