@@ -60,3 +60,11 @@ func (s *Normal) Solve(noise, x []float32) bool {
 	}
 	return true
 }
+
+// Spread turns standard normal noise, in place, into a draw from N(0, A⁻¹). It follows a Solve that succeeded.
+func (s *Normal) Spread(noise []float32) {
+	for i := s.n - 1; i >= 0; i-- {
+		noise[i] /= s.a[i*s.n+i]
+		kernel.Axpy(-noise[i], s.a[i*s.n:][:i], noise)
+	}
+}
