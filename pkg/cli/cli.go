@@ -9,6 +9,8 @@ import (
 	"runtime"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/usher-rec/usher/pkg/compute/kernel"
 )
 
 // Console is where a command reads and writes: results go to Out, and all else to Err.
@@ -29,6 +31,7 @@ type commands struct {
 	Tune      tuneCommand      `cmd:"" help:"Search for options, and write a config file for train."`
 	Study     studyCommand     `cmd:"" help:"Run a published experiment on your data."`
 	Snapshot  snapshotCommand  `cmd:"" help:"Inspect, move and roll back snapshots."`
+	Models    modelsCommand    `cmd:"" help:"List the models and their options."`
 	Generate  generateCommand  `cmd:"" help:"Write synthetic ratings and items."`
 	Version   versionCommand   `cmd:"" help:"Print the version."`
 
@@ -77,7 +80,7 @@ func run(ctx context.Context, args []string, console *Console) error {
 		kong.DefaultEnvars("USHER"), kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Writers(console.Out, console.Err), kong.Exit(func(int) { helped = true }),
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(console),
-		trainVars(), serveVars(), snapshotVars(), evaluateVars(),
+		trainVars(), generateVars(), serveVars(), snapshotVars(), evaluateVars(),
 	)
 	if err != nil {
 		return err
@@ -87,6 +90,9 @@ func run(ctx context.Context, args []string, console *Console) error {
 		return nil
 	}
 	if err != nil {
+		return usageError(err)
+	}
+	if err := kernel.CheckLimit(); err != nil {
 		return usageError(err)
 	}
 	if root.Threads > 0 {

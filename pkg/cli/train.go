@@ -1,8 +1,111 @@
 package cli
 
-import "github.com/alecthomas/kong"
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"strings"
 
-type trainCommand struct{}
+	"github.com/usher-rec/usher/pkg/snapshot"
+	"github.com/usher-rec/usher/pkg/train"
+)
 
-// trainVars are the defaults that flag tags refer to.
-func trainVars() kong.Vars { return kong.Vars{} }
+type trainCommand struct {
+	inputFlags
+	modelFlags
+	publishFlags
+	outputFlags
+	Config configFlag `placeholder:"FILE" help:"A YAML file of these flags, as tune writes."`
+	DryRun bool       `help:"Print what was read and what would be fitted, and stop."`
+}
+
+// trainingGCPercent keeps the peak near the live heap. That heap is a few large arrays without
+// pointers, so collecting it often costs little.
+const trainingGCPercent = 25
+
+// Run reads, plans, fits and publishes.
+func (c *trainCommand) Run(ctx context.Context, console *Console) error {
+	options, err := c.options()
+	if err != nil {
+		return err
+	}
+	debug.SetGCPercent(trainingGCPercent)
+	data, err := c.load(ctx, console)
+	if err != nil {
+		return err
+	}
+	plan, err := train.NewPlan(data, options)
+	if err != nil {
+		return blameOptions(err)
+	}
+	describePlan(console.Err, plan)
+	if c.DryRun {
+		return c.listPlan(console, plan)
+	}
+	if same, err := c.unchanged(ctx, console, plan.Summary.Fingerprint, plan.Recipe); same || err != nil {
+		return err
+	}
+	snap, err := plan.Train(ctx, newProgress(console).hooks())
+	if err != nil {
+		return err
+	}
+	if err := c.listFigures(console, &snap.Manifest); err != nil {
+		return err
+	}
+	return c.publish(ctx, console, snap)
+}
+
+func describePlan(w io.Writer, plan *train.Plan) {
+	var names []string
+	for _, m := range plan.Models {
+		names = append(names, m.Info.Name)
+	}
+	fmt.Fprintf(w, "Models: %s.\n", strings.Join(names, ", "))
+	for _, name := range slices.Sorted(maps.Keys(plan.LeftOut)) {
+		fmt.Fprintf(w, "Left out %s: %s.\n", name, plan.LeftOut[name])
+	}
+	fmt.Fprintf(w, "Holding out %.1f%% of the rows to tune on and %.1f%% to report on, then finishing on all.\n",
+		100*plan.HeldOut.Tuning*plan.HeldOut.Users, 100*plan.HeldOut.Report*plan.HeldOut.Users)
+}
+
+func (c *trainCommand) listPlan(console *Console, plan *train.Plan) error {
+	out := c.openOutput(console.Out, "model", "kind", "options")
+	for _, m := range plan.Models {
+		var options []string
+		for _, option := range train.Describe(m.Trainer) {
+			options = append(options, option.Name+"="+option.Value)
+		}
+		out.row(textCell(m.Info.Name), textCell(string(m.Info.Kind)), textCell(strings.Join(options, " ")))
+	}
+	return out.flush()
+}
+
+func (c *trainCommand) listFigures(console *Console, manifest *snapshot.Manifest) error {
+	figure := func(e snapshot.Estimate) cell {
+		if e.Count == 0 {
+			return cell{}
+		}
+		return floatCell(e.Value)
+	}
+	out := c.openOutput(console.Out, "model", "rmse", "mae", "ndcg", "seconds", "chose")
+	for _, m := range manifest.Models {
+		var choices []string
+		for _, name := range slices.Sorted(maps.Keys(m.Choices)) {
+			choices = append(choices, fmt.Sprintf("%s=%.3g", name, m.Choices[name]))
+		}
+		out.row(textCell(m.Name), figure(m.Figures.RMSE), figure(m.Figures.MAE), figure(m.Figures.NDCG),
+			floatCell(m.Seconds), textCell(strings.Join(choices, " ")))
+	}
+	if err := out.flush(); err != nil {
+		return err
+	}
+	defaults := "Recommend uses " + manifest.Defaults.Recommend
+	if manifest.Defaults.Predict != "" {
+		defaults = "Predict uses " + manifest.Defaults.Predict + ", and " + defaults
+	}
+	fmt.Fprintf(console.Err, "By default %s: the best on the tuning rows among the models that fold in recent ratings.\n", defaults)
+	return nil
+}

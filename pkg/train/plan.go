@@ -27,8 +27,7 @@ type Plan struct {
 	// Models lists each model after those that it builds on.
 	Models  []Planned
 	LeftOut map[string]string
-	// TuningShare and ReportShare are the shares of the rows that are held out.
-	TuningShare, ReportShare float64
+	HeldOut Shares
 }
 
 // Planned is a model that will be fitted.
@@ -52,7 +51,7 @@ func NewPlan(data *dataset.Dataset, options Options) (*Plan, error) {
 		return nil, errors.New("there are no ratings or events to train on")
 	}
 	p := &Plan{Data: data, Summary: snapshot.Summarise(data), Seed: options.Seed, LeftOut: map[string]string{}}
-	p.TuningShare, p.ReportShare = heldOutShares(data.Len())
+	p.HeldOut = sharesFor(data)
 	asked := withNeeds(options.Models)
 	for _, spec := range catalog.All() {
 		unwanted := len(asked) > 0 && !asked[spec.Name] && !fallback(spec.Name) && spec.Name != model.Similar
@@ -72,14 +71,6 @@ func NewPlan(data *dataset.Dataset, options Options) (*Plan, error) {
 	}
 	p.Recipe = p.recipe()
 	return p, nil
-}
-
-// heldOutShares gives small data a larger share, so that choices are not made on noise, and caps the
-// rows of large data, where more would only cost time.
-func heldOutShares(rows int) (tuning, report float64) {
-	const fewRows, manyRows = 8_000, 200_000
-	tuning = min(0.1, max(0.04, fewRows/float64(rows)), manyRows/float64(rows))
-	return tuning, min(tuning, 0.05)
 }
 
 func withNeeds(names []string) map[string]bool {
@@ -128,18 +119,4 @@ func (p *Plan) recipe() string {
 	}
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:])
-}
-
-// split returns the rows to fit on, to tune on and to report on.
-func (p *Plan) split() (fit, tuning, report *dataset.Dataset) {
-	draw, held := p.Data.Lottery(p.Seed), p.TuningShare+p.ReportShare
-	fit = p.Data.Filter(func(e dataset.Entry) bool { return draw(e) >= held })
-	if fit.Len() == 0 || fit.Ratings.Len() == 0 && p.Data.Ratings.Len() > 0 {
-		none := p.Data.Filter(func(dataset.Entry) bool { return false })
-		return p.Data, none, none // too few rows to spare any
-	}
-	rest := p.Data.Filter(func(e dataset.Entry) bool { return draw(e) < held })
-	tuning = rest.Filter(func(e dataset.Entry) bool { return draw(e) < p.TuningShare })
-	report = rest.Filter(func(e dataset.Entry) bool { return draw(e) >= p.TuningShare })
-	return fit, tuning, report
 }

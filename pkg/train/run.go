@@ -33,11 +33,11 @@ type Hooks struct {
 
 // Run holds the parts of a plan that have been fitted so far.
 type Run struct {
-	plan                *Plan
-	hooks               Hooks
-	fit, tuning, report *dataset.Dataset
-	validator           *validator // nil until the fallbacks are fitted
-	parts               map[string]*part
+	plan  *Plan
+	hooks Hooks
+	rows
+	validator *validator // nil until the fallbacks are fitted
+	parts     map[string]*part
 }
 
 // part is all that is known of one model.
@@ -63,8 +63,7 @@ func (p *Plan) Train(ctx context.Context, hooks Hooks) (*snapshot.Snapshot, erro
 
 // Start splits the rows and fits the fallbacks, without which no other model can be judged.
 func (p *Plan) Start(ctx context.Context, hooks Hooks) (*Run, error) {
-	r := &Run{plan: p, hooks: hooks, parts: map[string]*part{}}
-	r.fit, r.tuning, r.report = p.split()
+	r := &Run{plan: p, hooks: hooks, rows: p.split(), parts: map[string]*part{}}
 	for _, m := range p.Models {
 		if fallback(m.Info.Name) {
 			if err := r.fitModel(ctx, m); err != nil {

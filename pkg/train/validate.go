@@ -2,7 +2,6 @@ package train
 
 import (
 	"context"
-	"slices"
 
 	"github.com/usher-rec/usher/pkg/dataset"
 	"github.com/usher-rec/usher/pkg/engine"
@@ -36,9 +35,7 @@ func (h heldOut) ndcg(ctx context.Context, e *engine.Engine, name string) ([]flo
 type validator struct {
 	engine         *engine.Engine
 	tuning, report heldOut
-	// ratersList is set when no ranking model is personal, so that rating models compete for Recommend.
-	// Otherwise their lists are not measured: they are slow to make, and lose.
-	ratersList bool
+	rows           rows
 
 	baseline measure.Ratings // on the reporting rows
 	popular  []float64
@@ -46,7 +43,7 @@ type validator struct {
 
 func (r *Run) newValidator(ctx context.Context) (*validator, error) {
 	snap := &snapshot.Snapshot{Data: r.fit, Models: map[string]model.Model{}}
-	v := &validator{tuning: newHeldOut(r.fit, r.tuning), report: newHeldOut(r.fit, r.report)}
+	v := &validator{rows: r.rows, tuning: newHeldOut(r.fit, r.tuning), report: newHeldOut(r.fit, r.report)}
 	for _, m := range r.plan.Models {
 		if fallback(m.Info.Name) {
 			snap.Manifest.Models = append(snap.Manifest.Models, m.Info)
@@ -54,9 +51,6 @@ func (r *Run) newValidator(ctx context.Context) (*validator, error) {
 		}
 	}
 	snap.Manifest.Defaults = r.plan.fallbackDefaults()
-	v.ratersList = !slices.ContainsFunc(r.plan.Models, func(m Planned) bool {
-		return m.Info.Kind == model.Ranking && !fallback(m.Info.Name)
-	})
 	var err error
 	if v.engine, err = engine.New(snap); err != nil {
 		return nil, err
@@ -86,29 +80,49 @@ func (v *validator) score(ctx context.Context, part *part) error {
 	info := &part.Info
 	e := v.engine.With(*info, part.first)
 	if info.Kind == model.Rating {
-		ratings, err := measure.Predict(ctx, e, info.Name, v.report.rows)
+		tuning, report, err := v.predict(ctx, e, info.Name)
 		if err != nil {
 			return err
 		}
-		info.Figures.RMSE, info.Figures.MAE, info.Figures.RMSEGain = ratings.RMSE(), ratings.MAE(), ratings.RMSEGain(v.baseline)
-		if info.FoldsIn {
-			if ratings, err = measure.Predict(ctx, e, info.Name, v.tuning.rows); err != nil {
-				return err
-			}
-			part.TuningRMSE = ratings.RMSE()
-		}
+		part.TuningRMSE = tuning.RMSE()
+		info.Figures.RMSE, info.Figures.MAE, info.Figures.RMSEGain = report.RMSE(), report.MAE(), report.RMSEGain(v.baseline)
 	}
-	// Held-out rows are drawn at random, so they say nothing of what is trending now.
-	if info.Kind == model.Ranking && info.Name != model.Trending || info.Kind == model.Rating && info.FoldsIn && v.ratersList {
-		ndcg, err := v.report.ndcg(ctx, e, info.Name)
+	if v.lists(part) {
+		report, err := v.report.ndcg(ctx, e, info.Name)
 		if err != nil {
 			return err
 		}
-		info.Figures.NDCG, info.Figures.NDCGGain = measure.Mean(ndcg), measure.MeanGain(ndcg, v.popular)
-		if ndcg, err = v.tuning.ndcg(ctx, e, info.Name); err != nil {
+		tuning, err := v.tuning.ndcg(ctx, e, info.Name)
+		if err != nil {
 			return err
 		}
-		part.TuningNDCG = measure.Mean(ndcg)
+		part.TuningNDCG = measure.Mean(tuning)
+		info.Figures.NDCG, info.Figures.NDCGGain = measure.Mean(report), measure.MeanGain(report, v.popular)
 	}
 	return nil
+}
+
+// predict answers both sets of rows in one pass, since some models pay by the user.
+func (v *validator) predict(ctx context.Context, e *engine.Engine, name string) (tuning, report measure.Ratings, err error) {
+	all, err := measure.Predict(ctx, e, name, v.rows.held)
+	at := 0
+	for entry := range v.rows.held.Ratings.Entries {
+		side := &report
+		if v.rows.isTuning(entry) {
+			side = &tuning
+		}
+		side.Actual, side.Predicted = append(side.Actual, entry.Value), append(side.Predicted, all.Predicted[at])
+		at++
+	}
+	return tuning, report, err
+}
+
+// lists reports whether a model competes for Recommend. A rating model does only if it can rank the
+// whole catalogue quickly. Held-out rows are drawn at random, so they cannot judge what is trending.
+func (v *validator) lists(part *part) bool {
+	if part.Info.Kind != model.Rating {
+		return part.Info.Kind == model.Ranking && part.Info.Name != model.Trending
+	}
+	_, quick := part.first.For(model.StoredQuery(v.rows.fit, 0), new(model.Scratch)).(model.Bounder)
+	return quick
 }
