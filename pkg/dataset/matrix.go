@@ -51,6 +51,12 @@ func (m *Matrix) Row(r int) Row {
 	return Row{Index: m.Index[lo:hi:hi], Value: m.Value[lo:hi:hi]}
 }
 
+// AppendRow adds a copy of row to a matrix that is still being built.
+func (m *Matrix) AppendRow(row Row) {
+	m.Index, m.Value = append(m.Index, row.Index...), append(m.Value, row.Value...)
+	m.Starts = append(m.Starts, int64(m.Len()))
+}
+
 // WithValues returns the same pattern with other values.
 func (m *Matrix) WithValues(values []float32) *Matrix {
 	return &Matrix{Cols: m.Cols, Starts: m.Starts, Index: m.Index, Value: values}
