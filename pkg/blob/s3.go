@@ -24,6 +24,7 @@ const s3Tries = 4
 type s3Bucket struct {
 	client       *minio.Client
 	name, prefix string
+	partBytes    int64 // a larger object is sent in parts; S3 takes at most 5 GiB at once
 }
 
 // openS3 returns the bucket whose keys lie below a URL's path.
@@ -57,7 +58,7 @@ func connect(location string) (*s3Bucket, string, error) {
 	if err != nil {
 		return nil, "", fmt.Errorf("%s: %w", location, err)
 	}
-	return &s3Bucket{client: client, name: name}, path, nil
+	return &s3Bucket{client: client, name: name, partBytes: 1 << 30}, path, nil
 }
 
 // OpenObject opens the object at an s3:// URL, or returns fs.ErrNotExist.
@@ -85,10 +86,39 @@ func ListObjects(ctx context.Context, location string) ([]Info, error) {
 func (b *s3Bucket) url(key string) string { return s3Scheme + b.name + "/" + b.prefix + key }
 
 func (b *s3Bucket) Create(ctx context.Context, key string, body io.Reader, size int64) error {
-	var options minio.PutObjectOptions
-	options.SetMatchETagExcept("*")
-	_, err := b.client.PutObject(ctx, b.name, b.prefix+key, body, size, options)
+	ifAbsent := minio.PutObjectOptions{DisableMultipart: true}
+	ifAbsent.SetMatchETagExcept("*")
+	if size > b.partBytes {
+		return b.explain("create", key, b.createInParts(ctx, b.prefix+key, body, size, ifAbsent))
+	}
+	_, err := b.client.PutObject(ctx, b.name, b.prefix+key, body, size, ifAbsent)
 	return b.explain("create", key, err)
+}
+
+// createInParts is here because the client's own upload in parts drops the condition from its last
+// request, which is the one that must carry it.
+func (b *s3Bucket) createInParts(ctx context.Context, key string, body io.Reader, size int64, ifAbsent minio.PutObjectOptions) (err error) {
+	core := minio.Core{Client: b.client}
+	upload, err := core.NewMultipartUpload(ctx, b.name, key, minio.PutObjectOptions{})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			_ = core.AbortMultipartUpload(ctx, b.name, key, upload) // else the bucket's lifecycle rule clears it
+		}
+	}()
+	var parts []minio.CompletePart
+	for left := size; left > 0; left -= b.partBytes {
+		n := min(left, b.partBytes)
+		part, err := core.PutObjectPart(ctx, b.name, key, upload, len(parts)+1, io.LimitReader(body, n), n, minio.PutObjectPartOptions{})
+		if err != nil {
+			return err
+		}
+		parts = append(parts, minio.CompletePart{PartNumber: part.PartNumber, ETag: part.ETag})
+	}
+	_, err = core.CompleteMultipartUpload(ctx, b.name, key, upload, parts, ifAbsent)
+	return err
 }
 
 func (b *s3Bucket) Open(ctx context.Context, key string) (*Object, error) {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 	"github.com/google/renameio/v2"
@@ -149,16 +148,15 @@ func tellOutcome(console *Console, location string, o store.Outcome) error {
 }
 
 func printChecks(w io.Writer, checks store.Checks) {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "gate\tbefore\tnow\tallowed\tresult")
+	out := newOutput(w, formatTable, "gate", "before", "now", "allowed", "result")
 	for _, c := range checks {
 		result := "FAILED"
 		if c.Passed {
 			result = "ok"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", c.Name, c.Before, c.Now, c.Allowed, result)
+		out.row(textCell(c.Name), textCell(c.Before), textCell(c.Now), textCell(c.Allowed), textCell(result))
 	}
-	_ = table.Flush() // like every other message, it is not worth failing for
+	_ = out.flush() // like every other message, it is not worth failing for
 }
 
 func tellPruned(console *Console, verb string, files []blob.Info) {

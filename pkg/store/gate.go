@@ -20,10 +20,11 @@ const (
 	// standardErrors is the allowance for sampling error in a gain, a mean, a spread or a share.
 	standardErrors = 3
 
-	leastRows    = 0.95 // of the most in the window
-	leastCatalog = 0.5  // listed items and tags, of the most in the window
-	leastGain    = 0.5  // of the window's median gain
-	leastKept    = 0.7  // of the current snapshot's ids, rows and rating values
+	leastRows   = 0.95 // of the most in the window
+	leastListed = 0.75 // likewise
+	leastTags   = 0.5  // likewise
+	leastGain   = 0.5  // of the window's median gain
+	leastKept   = 0.7  // of the current snapshot's ids, rows and rating values
 
 	mostMeanShift   = 0.25 // in standard deviations
 	mostSpreadShift = 0.15 // of the standard deviation
@@ -62,13 +63,10 @@ func (s *Store) judge(ctx context.Context, h *History, channel string, snap *sna
 	}
 	checks := compareEntries(window, describe(&snap.Manifest))
 	// A damaged snapshot must not stand in the way of the one that would replace it.
-	for _, e := range h.stillStored(channel) {
+	for _, e := range slices.DeleteFunc(window, h.Retired) {
 		before, err := retry(ctx, s, func() (*dataset.Dataset, error) { return readStart(ctx, s, e, snapshot.ReadData) })
 		if err == nil {
 			return append(checks, compareData(before, snap.Data)...), nil
-		}
-		if e.ID == window[len(window)-1].ID {
-			break
 		}
 	}
 	return checks, ctx.Err()
@@ -108,8 +106,8 @@ func compareEntries(window []Entry, now Entry) Checks {
 	count("events", leastRows, func(d snapshot.DataSummary) int { return d.Events })
 	if current.Data.HasItems {
 		checks = append(checks, Check{"items file", "true", strconv.FormatBool(now.Data.HasItems), "true", now.Data.HasItems})
-		count("listed items", leastCatalog, func(d snapshot.DataSummary) int { return d.ListedItems })
-		count("tags", leastCatalog, func(d snapshot.DataSummary) int { return d.Tags })
+		count("listed items", leastListed, func(d snapshot.DataSummary) int { return d.ListedItems })
+		count("tags", leastTags, func(d snapshot.DataSummary) int { return d.Tags })
 	}
 	if current.Data.Ratings > 0 && now.Data.Ratings > 0 {
 		checks = append(checks, compareRatings(current.Data, now.Data)...)
@@ -194,8 +192,20 @@ func compareData(before, now *dataset.Dataset) Checks {
 			}
 		}
 	}
+	listed := share{kept: listedWithHistory(now), of: listedWithHistory(before)}
 	return slices.Concat(users.check("users still present"), items.check("items still present"),
-		rows.check("rows still present"), values.check("ratings unchanged"))
+		rows.check("rows still present"), values.check("ratings unchanged"), listed.check("listed items with history"))
+}
+
+// listedWithHistory collapses when the items file and the rows no longer share their ids.
+func listedWithHistory(d *dataset.Dataset) int {
+	count, events := 0, d.Events.ColumnCounts()
+	for item, ratings := range d.Ratings.ColumnCounts() {
+		if ratings+events[item] > 0 && (d.Catalog == nil || d.Catalog.Listed[item]) {
+			count++
+		}
+	}
+	return count
 }
 
 // share counts how many of something were kept.

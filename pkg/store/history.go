@@ -67,9 +67,11 @@ func (c *Channel) apply(r *Record) {
 	switch r.Action {
 	case RolledBack:
 		c.Held = true
-		if at := slices.IndexFunc(c.Line, same); at >= 0 {
-			c.Line = c.Line[:at+1]
-			return
+		for at, earlier := range slices.Backward(c.Line) {
+			if same(earlier) {
+				c.Line = c.Line[:at+1]
+				return
+			}
 		}
 		c.Line = nil // its own record was lost
 	case Promoted:
@@ -165,4 +167,40 @@ func (h *History) Damage() error {
 		keys[i] = recordKey(number)
 	}
 	return fmt.Errorf("%s has damaged records, which should be restored or deleted: %s", h.location, strings.Join(keys, ", "))
+}
+
+// Standing is a snapshot's place on a channel, with the last record that named it there.
+type Standing struct {
+	*Record
+	// State is "current", "held" (current, after a rollback), "earlier", "rolled-back", "refused" or "withheld".
+	State string
+}
+
+// Standings returns each channel's snapshots that were not pruned, the latest named first.
+func (h *History) Standings() []Standing {
+	var standings []Standing
+	for _, name := range h.Channels() {
+		c, seen := h.channels[name], map[string]bool{}
+		current, _ := c.Current()
+		for _, r := range slices.Backward(h.Records) {
+			id := r.Snapshot.ID
+			if r.Channel != name || seen[id] || h.Retired(r.Snapshot) {
+				continue
+			}
+			seen[id] = true
+			state := string(r.Action)
+			switch {
+			case id == current.ID && c.Held:
+				state = "held"
+			case id == current.ID:
+				state = "current"
+			case slices.ContainsFunc(c.Line, func(r *Record) bool { return r.Snapshot.ID == id }):
+				state = "earlier"
+			case r.Action.Points():
+				state = string(RolledBack)
+			}
+			standings = append(standings, Standing{r, state})
+		}
+	}
+	return standings
 }

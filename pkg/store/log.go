@@ -173,6 +173,12 @@ func retry[T any](ctx context.Context, s *Store, step func() (T, error)) (T, err
 	return backoff.Retry(ctx, step, backoff.WithBackOff(pauses), backoff.WithMaxTries(writeTries), backoff.WithMaxElapsedTime(0))
 }
 
+// retryStep is retry for a step with no result.
+func (s *Store) retryStep(ctx context.Context, step func() error) error {
+	_, err := retry(ctx, s, func() (struct{}, error) { return struct{}{}, step() })
+	return err
+}
+
 func (s *Store) historyWithRetries(ctx context.Context) (*History, error) {
 	return retry(ctx, s, func() (*History, error) { return s.History(ctx) })
 }
@@ -224,14 +230,12 @@ func (s *Store) fill(ctx context.Context, r *Record) error {
 
 // create returns nil once an object exists, whoever made it.
 func (s *Store) create(ctx context.Context, key string, body func() io.Reader, size int64) error {
-	_, err := retry(ctx, s, func() (struct{}, error) {
-		err := s.bucket.Create(ctx, key, body(), size)
-		if errors.Is(err, fs.ErrExist) {
-			err = nil
+	return s.retryStep(ctx, func() error {
+		if err := s.bucket.Create(ctx, key, body(), size); !errors.Is(err, fs.ErrExist) {
+			return err
 		}
-		return struct{}{}, err
+		return nil
 	})
-	return err
 }
 
 func (s *Store) unclear(err error) error {

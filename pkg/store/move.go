@@ -2,9 +2,10 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/usher-rec/usher/pkg/snapshot"
 )
 
 // Promote points a channel at a snapshot, given by id or as another channel, without the gate, and
@@ -42,16 +43,13 @@ func (s *Store) Rollback(ctx context.Context, channel, to, reason string) (*Reco
 			return nil, fmt.Errorf("channel %s has no snapshot before %s to roll back to", channel, current.ID)
 		}
 		if err := s.checkLoads(ctx, earlier[0]); err != nil {
-			return nil, errors.Join(err, errors.New("name an earlier snapshot with --to"))
+			return nil, fmt.Errorf("%w; name an earlier one with --to", err)
 		}
 		return &Record{Action: RolledBack, Channel: channel, Snapshot: earlier[0], Reason: reason}, nil
 	})
 }
 
 func (s *Store) checkLoads(ctx context.Context, e Entry) error {
-	_, err := retry(ctx, s, func() (struct{}, error) {
-		_, err := s.Load(ctx, e)
-		return struct{}{}, err
-	})
+	_, err := retry(ctx, s, func() (*snapshot.Snapshot, error) { return s.Load(ctx, e) })
 	return err
 }

@@ -66,7 +66,7 @@ func (s *Store) Prune(ctx context.Context, keep int) ([]blob.Info, error) {
 	}
 	var deleted []blob.Info
 	for _, file := range append(unwanted, s.abandoned(files)...) {
-		if _, err := retry(ctx, s, func() (struct{}, error) { return struct{}{}, s.bucket.Delete(ctx, file.Key) }); err != nil {
+		if err := s.retryStep(ctx, func() error { return s.bucket.Delete(ctx, file.Key) }); err != nil {
 			return deleted, err
 		}
 		deleted = append(deleted, file)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/usher-rec/usher/pkg/dataset"
 	"github.com/usher-rec/usher/pkg/snapshot"
 )
 
@@ -17,13 +18,12 @@ type PublishOptions struct {
 	Channel string
 	// Force promotes a snapshot that fails the gate. It does not lift a hold.
 	Force bool
-	// Refreshes is the id of the snapshot whose models this one reuses, if any. That must still be
+	// refreshes is the id of the snapshot whose models this one reuses, if any. That must still be
 	// the current one. A refresh reaches a held channel, and leaves it held.
-	Refreshes string
+	refreshes string
 }
 
-// ErrMoved says that a channel left the snapshot that was being refreshed.
-var ErrMoved = errors.New("the channel moved to another snapshot meanwhile")
+var errMoved = errors.New("the channel moved to another snapshot meanwhile")
 
 // Outcome is what became of a published snapshot.
 type Outcome struct {
@@ -35,7 +35,8 @@ type Outcome struct {
 }
 
 // Publish stores a snapshot, and points a channel at it unless the gate refuses or the channel is
-// held. Publishing an id to a channel again changes nothing, unless Force now overrides a refusal.
+// held. Publishing an id to a channel again changes nothing, except with Force, if it was refused
+// or its file is gone or damaged.
 func (s *Store) Publish(ctx context.Context, snap *snapshot.Snapshot, options PublishOptions) (Outcome, error) {
 	if err := CheckChannel(options.Channel); err != nil {
 		return Outcome{}, err
@@ -68,11 +69,11 @@ type publishing struct {
 func (p *publishing) decide(ctx context.Context, h *History) (*Record, error) {
 	id, channel := p.snap.Manifest.ID, h.Channel(p.Channel)
 	p.earlier = h.last(func(r *Record) bool { return r.Channel == p.Channel && r.Snapshot.ID == id })
-	if r := p.earlier; r != nil && !(p.Force && (r.Action == Refused || h.Retired(r.Snapshot))) {
+	if r := p.earlier; r != nil && !(p.Force && (r.Action == Refused || h.Retired(r.Snapshot) || !p.intact(ctx, r.Snapshot))) {
 		return nil, nil
 	}
-	if current, _ := channel.Current(); p.Refreshes != "" && current.ID != p.Refreshes {
-		return nil, ErrMoved
+	if current, _ := channel.Current(); p.refreshes != "" && current.ID != p.refreshes {
+		return nil, errMoved
 	}
 	entry, err := p.stored(ctx, h)
 	if err != nil {
@@ -86,19 +87,19 @@ func (p *publishing) decide(ctx context.Context, h *History) (*Record, error) {
 	switch {
 	case failed != "" && !p.Force:
 		r.Action, r.Reason = Refused, "failed the gate on "+failed
-	case p.Refreshes != "":
-		r.Action, r.Reason = Refreshed, "new items for "+p.Refreshes
+	case failed != "" && !channel.Held:
+		r.Action, r.Reason = Promoted, "forced past the gate on "+failed
+	case p.refreshes != "":
+		r.Action, r.Reason = Refreshed, "new items for "+p.refreshes
 	case channel.Held:
 		r.Action, r.Reason = Withheld, "the channel is held after a rollback"
-	case failed != "":
-		r.Action, r.Reason = Promoted, "forced past the gate on "+failed
 	}
 	return r, nil
 }
 
 // stored returns the snapshot's entry, and uploads it if the store has no sound file for its id.
 func (p *publishing) stored(ctx context.Context, h *History) (Entry, error) {
-	if e, err := h.Find(p.snap.Manifest.ID); err == nil && e.ID == p.snap.Manifest.ID && p.Copy(ctx, io.Discard, e) == nil {
+	if e, err := h.Find(p.snap.Manifest.ID); err == nil && e.ID == p.snap.Manifest.ID && p.intact(ctx, e) {
 		return e, nil
 	}
 	if p.uploaded.File != "" && !h.Retired(p.uploaded) {
@@ -134,8 +135,31 @@ func (s *Store) Unchanged(ctx context.Context, channel, fingerprint, recipe stri
 		return "", err
 	}
 	e, exists := h.Channel(channel).Current()
-	if !exists || e.Data.Fingerprint != fingerprint || e.Recipe != recipe || s.Copy(ctx, io.Discard, e) != nil {
+	if !exists || e.Data.Fingerprint != fingerprint || e.Recipe != recipe || !s.intact(ctx, e) {
 		return "", ctx.Err()
 	}
 	return e.ID, nil
+}
+
+func (s *Store) intact(ctx context.Context, e Entry) bool {
+	return s.retryStep(ctx, func() error { return s.Copy(ctx, io.Discard, e) }) == nil
+}
+
+// Refresh publishes a channel's snapshot under a new items file, without refitting. The outcome has
+// no record if the items are the same.
+func (s *Store) Refresh(ctx context.Context, channel string, items []dataset.Item, force bool) (Outcome, error) {
+	for {
+		current, err := s.Current(ctx, channel)
+		if err != nil {
+			return Outcome{}, err
+		}
+		refreshed := current.WithItems(items, s.now())
+		if refreshed == current {
+			return Outcome{}, nil
+		}
+		outcome, err := s.Publish(ctx, refreshed, PublishOptions{Channel: channel, Force: force, refreshes: current.Manifest.ID})
+		if !errors.Is(err, errMoved) {
+			return outcome, err
+		}
+	}
 }
