@@ -120,3 +120,54 @@ func gemm(m, n, k int, a *float32, aRow, aCol int, b *float32, bRow int, c *floa
 		gemmPortable(m, n, k, a, aRow, aCol, b, bRow, c, cRow, sign, keep)
 	}
 }
+
+//go:noescape
+func addOuterAVX512(n, stride int, a, b *float32, table []float32, count int, rows []int32, weights, targets []float32) bool
+
+//go:noescape
+func addOuterAVX2(n, stride int, a, b *float32, table []float32, count int, rows []int32, weights, targets []float32) bool
+
+func addOuter(n, stride int, a, b *float32, table []float32, count int, rows []int32, weights, targets []float32) bool {
+	switch active {
+	case avx512:
+		return addOuterAVX512(n, stride, a, b, table, count, rows, weights, targets)
+	case avx2:
+		return addOuterAVX2(n, stride, a, b, table, count, rows, weights, targets)
+	default:
+		return addOuterPortable(n, stride, a, b, table, count, rows, weights, targets)
+	}
+}
+
+//go:noescape
+func factoriseAVX512(n, stride int, a, b, y, pivots *float32) bool
+
+//go:noescape
+func factoriseAVX2(n, stride int, a, b, y, pivots *float32) bool
+
+func factorise(n, stride int, a, b, y, pivots *float32) bool {
+	switch active {
+	case avx512:
+		return factoriseAVX512(n, stride, a, b, y, pivots)
+	case avx2:
+		return factoriseAVX2(n, stride, a, b, y, pivots)
+	default:
+		return factorisePortable(n, stride, a, b, y, pivots)
+	}
+}
+
+//go:noescape
+func substituteAVX512(n, stride int, a, y, pivots *float32)
+
+//go:noescape
+func substituteAVX2(n, stride int, a, y, pivots *float32)
+
+func substitute(n, stride int, a, y, pivots *float32) {
+	switch active {
+	case avx512:
+		substituteAVX512(n, stride, a, y, pivots)
+	case avx2:
+		substituteAVX2(n, stride, a, y, pivots)
+	default:
+		substitutePortable(n, stride, a, y, pivots)
+	}
+}

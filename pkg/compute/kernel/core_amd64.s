@@ -618,7 +618,7 @@ TEXT ·scanRowsAVX2(SB), NOSPLIT, $0-97
 	MOVQ       rows_base+48(FP), DX
 	MOVQ       table_len+32(FP), BX
 	SUBQ       AX, BX
-	JL         outside
+	JL         failed
 	MOVQ       query_base+0(FP), SI
 	XORQ       DI, DI
 	MOVQ       AX, R9
@@ -639,28 +639,28 @@ rows4:
 	MOVLQSX    (DX)(DI*4), R10
 	IMULQ      AX, R10
 	CMPQ       R10, BX
-	JA         outside
+	JA         failed
 	LEAQ       (CX)(R10*4), R10
 	VMASKMOVPS (R10)(R8*4), Y0, Y2
 	VMULPS     Y1, Y2, Y2
 	MOVLQSX    4(DX)(DI*4), R11
 	IMULQ      AX, R11
 	CMPQ       R11, BX
-	JA         outside
+	JA         failed
 	LEAQ       (CX)(R11*4), R11
 	VMASKMOVPS (R11)(R8*4), Y0, Y3
 	VMULPS     Y1, Y3, Y3
 	MOVLQSX    8(DX)(DI*4), R12
 	IMULQ      AX, R12
 	CMPQ       R12, BX
-	JA         outside
+	JA         failed
 	LEAQ       (CX)(R12*4), R12
 	VMASKMOVPS (R12)(R8*4), Y0, Y4
 	VMULPS     Y1, Y4, Y4
 	MOVLQSX    12(DX)(DI*4), R13
 	IMULQ      AX, R13
 	CMPQ       R13, BX
-	JA         outside
+	JA         failed
 	LEAQ       (CX)(R13*4), R13
 	VMASKMOVPS (R13)(R8*4), Y0, Y5
 	VMULPS     Y1, Y5, Y5
@@ -698,7 +698,7 @@ rows1:
 	MOVLQSX    (DX)(DI*4), R10
 	IMULQ      AX, R10
 	CMPQ       R10, BX
-	JA         outside
+	JA         failed
 	LEAQ       (CX)(R10*4), R10
 	VMASKMOVPS (R10)(R8*4), Y0, Y2
 	VMULPS     Y1, Y2, Y2
@@ -729,7 +729,7 @@ rows1_done:
 	VZEROUPPER
 	RET
 
-outside:
+failed:
 	MOVB $0x00, AL
 	MOVB AL, ret+96(FP)
 	VZEROUPPER
@@ -743,7 +743,7 @@ TEXT ·scanRowsAVX512(SB), NOSPLIT, $0-97
 	MOVQ      rows_base+48(FP), DX
 	MOVQ      table_len+32(FP), BX
 	SUBQ      AX, BX
-	JL        outside
+	JL        failed
 	MOVQ      query_base+0(FP), SI
 	XORQ      DI, DI
 	MOVQ      AX, R9
@@ -765,28 +765,28 @@ rows4:
 	MOVLQSX   (DX)(DI*4), R10
 	IMULQ     AX, R10
 	CMPQ      R10, BX
-	JA        outside
+	JA        failed
 	LEAQ      (CX)(R10*4), R10
 	VMOVUPS.Z (R10)(R8*4), K1, Z1
 	VMULPS    Z0, Z1, Z1
 	MOVLQSX   4(DX)(DI*4), R11
 	IMULQ     AX, R11
 	CMPQ      R11, BX
-	JA        outside
+	JA        failed
 	LEAQ      (CX)(R11*4), R11
 	VMOVUPS.Z (R11)(R8*4), K1, Z2
 	VMULPS    Z0, Z2, Z2
 	MOVLQSX   8(DX)(DI*4), R12
 	IMULQ     AX, R12
 	CMPQ      R12, BX
-	JA        outside
+	JA        failed
 	LEAQ      (CX)(R12*4), R12
 	VMOVUPS.Z (R12)(R8*4), K1, Z3
 	VMULPS    Z0, Z3, Z3
 	MOVLQSX   12(DX)(DI*4), R13
 	IMULQ     AX, R13
 	CMPQ      R13, BX
-	JA        outside
+	JA        failed
 	LEAQ      (CX)(R13*4), R13
 	VMOVUPS.Z (R13)(R8*4), K1, Z4
 	VMULPS    Z0, Z4, Z4
@@ -832,7 +832,7 @@ rows1:
 	MOVLQSX   (DX)(DI*4), R10
 	IMULQ     AX, R10
 	CMPQ      R10, BX
-	JA        outside
+	JA        failed
 	LEAQ      (CX)(R10*4), R10
 	VMOVUPS.Z (R10)(R8*4), K1, Z1
 	VMULPS    Z0, Z1, Z1
@@ -865,7 +865,7 @@ rows1_done:
 	VZEROUPPER
 	RET
 
-outside:
+failed:
 	MOVB $0x00, AL
 	MOVB AL, ret+96(FP)
 	VZEROUPPER
@@ -879,7 +879,7 @@ TEXT ·addRowsAVX2(SB), NOSPLIT, $0-97
 	MOVQ rows_base+24(FP), DX
 	MOVQ table_len+8(FP), BX
 	SUBQ AX, BX
-	JL   outside
+	JL   failed
 	MOVQ sum_base+72(FP), SI
 	MOVQ weights_base+48(FP), DI
 	MOVQ rows_len+32(FP), R8
@@ -900,11 +900,10 @@ strip:
 	JLE        strip6
 	CMPQ       R9, $0x00000038
 	JLE        strip7
-	MOVQ       $0x00000008, R11
 	LEAQ       -56(R9), R10
+	MOVQ       $0x00000008, R11
 	CMPQ       R10, R11
-	CMOVQGT    R11, R10
-	MOVQ       R10, R11
+	CMOVQLT    R10, R11
 	LEAQ       coreLaneMasks<>+0(SB), R10
 	NEGQ       R11
 	VMOVUPS    64(R10)(R11*4), Y0
@@ -925,7 +924,7 @@ strip8_rows:
 	MOVLQSX      (DX)(R10*4), R12
 	IMULQ        AX, R12
 	CMPQ         R12, BX
-	JA           outside
+	JA           failed
 	LEAQ         (CX)(R12*4), R12
 	VBROADCASTSS (DI)(R10*4), Y9
 	VFMADD231PS  (R12), Y9, Y1
@@ -953,11 +952,10 @@ strip8_rows_done:
 	JMP        next
 
 strip7:
-	MOVQ       $0x00000008, R11
 	LEAQ       -48(R9), R10
+	MOVQ       $0x00000008, R11
 	CMPQ       R10, R11
-	CMOVQGT    R11, R10
-	MOVQ       R10, R11
+	CMOVQLT    R10, R11
 	LEAQ       coreLaneMasks<>+0(SB), R10
 	NEGQ       R11
 	VMOVUPS    64(R10)(R11*4), Y0
@@ -977,7 +975,7 @@ strip7_rows:
 	MOVLQSX      (DX)(R10*4), R12
 	IMULQ        AX, R12
 	CMPQ         R12, BX
-	JA           outside
+	JA           failed
 	LEAQ         (CX)(R12*4), R12
 	VBROADCASTSS (DI)(R10*4), Y8
 	VFMADD231PS  (R12), Y8, Y1
@@ -1003,11 +1001,10 @@ strip7_rows_done:
 	JMP        next
 
 strip6:
-	MOVQ       $0x00000008, R11
 	LEAQ       -40(R9), R10
+	MOVQ       $0x00000008, R11
 	CMPQ       R10, R11
-	CMOVQGT    R11, R10
-	MOVQ       R10, R11
+	CMOVQLT    R10, R11
 	LEAQ       coreLaneMasks<>+0(SB), R10
 	NEGQ       R11
 	VMOVUPS    64(R10)(R11*4), Y0
@@ -1026,7 +1023,7 @@ strip6_rows:
 	MOVLQSX      (DX)(R10*4), R12
 	IMULQ        AX, R12
 	CMPQ         R12, BX
-	JA           outside
+	JA           failed
 	LEAQ         (CX)(R12*4), R12
 	VBROADCASTSS (DI)(R10*4), Y7
 	VFMADD231PS  (R12), Y7, Y1
@@ -1050,11 +1047,10 @@ strip6_rows_done:
 	JMP        next
 
 strip5:
-	MOVQ       $0x00000008, R11
 	LEAQ       -32(R9), R10
+	MOVQ       $0x00000008, R11
 	CMPQ       R10, R11
-	CMOVQGT    R11, R10
-	MOVQ       R10, R11
+	CMOVQLT    R10, R11
 	LEAQ       coreLaneMasks<>+0(SB), R10
 	NEGQ       R11
 	VMOVUPS    64(R10)(R11*4), Y0
@@ -1072,7 +1068,7 @@ strip5_rows:
 	MOVLQSX      (DX)(R10*4), R12
 	IMULQ        AX, R12
 	CMPQ         R12, BX
-	JA           outside
+	JA           failed
 	LEAQ         (CX)(R12*4), R12
 	VBROADCASTSS (DI)(R10*4), Y6
 	VFMADD231PS  (R12), Y6, Y1
@@ -1094,11 +1090,10 @@ strip5_rows_done:
 	JMP        next
 
 strip4:
-	MOVQ       $0x00000008, R11
 	LEAQ       -24(R9), R10
+	MOVQ       $0x00000008, R11
 	CMPQ       R10, R11
-	CMOVQGT    R11, R10
-	MOVQ       R10, R11
+	CMOVQLT    R10, R11
 	LEAQ       coreLaneMasks<>+0(SB), R10
 	NEGQ       R11
 	VMOVUPS    64(R10)(R11*4), Y0
@@ -1115,7 +1110,7 @@ strip4_rows:
 	MOVLQSX      (DX)(R10*4), R12
 	IMULQ        AX, R12
 	CMPQ         R12, BX
-	JA           outside
+	JA           failed
 	LEAQ         (CX)(R12*4), R12
 	VBROADCASTSS (DI)(R10*4), Y5
 	VFMADD231PS  (R12), Y5, Y1
@@ -1135,11 +1130,10 @@ strip4_rows_done:
 	JMP        next
 
 strip3:
-	MOVQ       $0x00000008, R11
 	LEAQ       -16(R9), R10
+	MOVQ       $0x00000008, R11
 	CMPQ       R10, R11
-	CMOVQGT    R11, R10
-	MOVQ       R10, R11
+	CMOVQLT    R10, R11
 	LEAQ       coreLaneMasks<>+0(SB), R10
 	NEGQ       R11
 	VMOVUPS    64(R10)(R11*4), Y0
@@ -1155,7 +1149,7 @@ strip3_rows:
 	MOVLQSX      (DX)(R10*4), R12
 	IMULQ        AX, R12
 	CMPQ         R12, BX
-	JA           outside
+	JA           failed
 	LEAQ         (CX)(R12*4), R12
 	VBROADCASTSS (DI)(R10*4), Y4
 	VFMADD231PS  (R12), Y4, Y1
@@ -1173,11 +1167,10 @@ strip3_rows_done:
 	JMP        next
 
 strip2:
-	MOVQ       $0x00000008, R11
 	LEAQ       -8(R9), R10
+	MOVQ       $0x00000008, R11
 	CMPQ       R10, R11
-	CMOVQGT    R11, R10
-	MOVQ       R10, R11
+	CMOVQLT    R10, R11
 	LEAQ       coreLaneMasks<>+0(SB), R10
 	NEGQ       R11
 	VMOVUPS    64(R10)(R11*4), Y0
@@ -1192,7 +1185,7 @@ strip2_rows:
 	MOVLQSX      (DX)(R10*4), R12
 	IMULQ        AX, R12
 	CMPQ         R12, BX
-	JA           outside
+	JA           failed
 	LEAQ         (CX)(R12*4), R12
 	VBROADCASTSS (DI)(R10*4), Y3
 	VFMADD231PS  (R12), Y3, Y1
@@ -1208,11 +1201,10 @@ strip2_rows_done:
 	JMP        next
 
 strip1:
-	MOVQ       $0x00000008, R11
 	LEAQ       (R9), R10
+	MOVQ       $0x00000008, R11
 	CMPQ       R10, R11
-	CMOVQGT    R11, R10
-	MOVQ       R10, R11
+	CMOVQLT    R10, R11
 	LEAQ       coreLaneMasks<>+0(SB), R10
 	NEGQ       R11
 	VMOVUPS    64(R10)(R11*4), Y0
@@ -1226,7 +1218,7 @@ strip1_rows:
 	MOVLQSX      (DX)(R10*4), R12
 	IMULQ        AX, R12
 	CMPQ         R12, BX
-	JA           outside
+	JA           failed
 	LEAQ         (CX)(R12*4), R12
 	VBROADCASTSS (DI)(R10*4), Y2
 	VMASKMOVPS   (R12), Y0, Y3
@@ -1248,7 +1240,7 @@ next:
 	VZEROUPPER
 	RET
 
-outside:
+failed:
 	MOVB $0x00, AL
 	MOVB AL, ret+96(FP)
 	VZEROUPPER
@@ -1262,7 +1254,7 @@ TEXT ·addRowsAVX512(SB), NOSPLIT, $0-97
 	MOVQ rows_base+24(FP), DX
 	MOVQ table_len+8(FP), BX
 	SUBQ AX, BX
-	JL   outside
+	JL   failed
 	MOVQ sum_base+72(FP), SI
 	MOVQ weights_base+48(FP), DI
 	MOVQ rows_len+32(FP), R8
@@ -1283,11 +1275,10 @@ strip:
 	JLE       strip6
 	CMPQ      R9, $0x00000070
 	JLE       strip7
-	MOVQ      $0x00000010, R11
 	LEAQ      -112(R9), R10
+	MOVQ      $0x00000010, R11
 	CMPQ      R10, R11
-	CMOVQGT   R11, R10
-	MOVQ      R10, R11
+	CMOVQLT   R10, R11
 	LEAQ      coreLaneMasks<>+0(SB), R10
 	NEGQ      R11
 	VMOVUPS   64(R10)(R11*4), Z0
@@ -1309,7 +1300,7 @@ strip8_rows:
 	MOVLQSX      (DX)(R10*4), R12
 	IMULQ        AX, R12
 	CMPQ         R12, BX
-	JA           outside
+	JA           failed
 	LEAQ         (CX)(R12*4), R12
 	VBROADCASTSS (DI)(R10*4), Z8
 	VFMADD231PS  (R12), Z8, Z0
@@ -1337,11 +1328,10 @@ strip8_rows_done:
 	JMP     next
 
 strip7:
-	MOVQ      $0x00000010, R11
 	LEAQ      -96(R9), R10
+	MOVQ      $0x00000010, R11
 	CMPQ      R10, R11
-	CMOVQGT   R11, R10
-	MOVQ      R10, R11
+	CMOVQLT   R10, R11
 	LEAQ      coreLaneMasks<>+0(SB), R10
 	NEGQ      R11
 	VMOVUPS   64(R10)(R11*4), Z0
@@ -1362,7 +1352,7 @@ strip7_rows:
 	MOVLQSX      (DX)(R10*4), R12
 	IMULQ        AX, R12
 	CMPQ         R12, BX
-	JA           outside
+	JA           failed
 	LEAQ         (CX)(R12*4), R12
 	VBROADCASTSS (DI)(R10*4), Z7
 	VFMADD231PS  (R12), Z7, Z0
@@ -1388,11 +1378,10 @@ strip7_rows_done:
 	JMP     next
 
 strip6:
-	MOVQ      $0x00000010, R11
 	LEAQ      -80(R9), R10
+	MOVQ      $0x00000010, R11
 	CMPQ      R10, R11
-	CMOVQGT   R11, R10
-	MOVQ      R10, R11
+	CMOVQLT   R10, R11
 	LEAQ      coreLaneMasks<>+0(SB), R10
 	NEGQ      R11
 	VMOVUPS   64(R10)(R11*4), Z0
@@ -1412,7 +1401,7 @@ strip6_rows:
 	MOVLQSX      (DX)(R10*4), R12
 	IMULQ        AX, R12
 	CMPQ         R12, BX
-	JA           outside
+	JA           failed
 	LEAQ         (CX)(R12*4), R12
 	VBROADCASTSS (DI)(R10*4), Z6
 	VFMADD231PS  (R12), Z6, Z0
@@ -1436,11 +1425,10 @@ strip6_rows_done:
 	JMP     next
 
 strip5:
-	MOVQ      $0x00000010, R11
 	LEAQ      -64(R9), R10
+	MOVQ      $0x00000010, R11
 	CMPQ      R10, R11
-	CMOVQGT   R11, R10
-	MOVQ      R10, R11
+	CMOVQLT   R10, R11
 	LEAQ      coreLaneMasks<>+0(SB), R10
 	NEGQ      R11
 	VMOVUPS   64(R10)(R11*4), Z0
@@ -1459,7 +1447,7 @@ strip5_rows:
 	MOVLQSX      (DX)(R10*4), R12
 	IMULQ        AX, R12
 	CMPQ         R12, BX
-	JA           outside
+	JA           failed
 	LEAQ         (CX)(R12*4), R12
 	VBROADCASTSS (DI)(R10*4), Z5
 	VFMADD231PS  (R12), Z5, Z0
@@ -1481,11 +1469,10 @@ strip5_rows_done:
 	JMP     next
 
 strip4:
-	MOVQ      $0x00000010, R11
 	LEAQ      -48(R9), R10
+	MOVQ      $0x00000010, R11
 	CMPQ      R10, R11
-	CMOVQGT   R11, R10
-	MOVQ      R10, R11
+	CMOVQLT   R10, R11
 	LEAQ      coreLaneMasks<>+0(SB), R10
 	NEGQ      R11
 	VMOVUPS   64(R10)(R11*4), Z0
@@ -1503,7 +1490,7 @@ strip4_rows:
 	MOVLQSX      (DX)(R10*4), R12
 	IMULQ        AX, R12
 	CMPQ         R12, BX
-	JA           outside
+	JA           failed
 	LEAQ         (CX)(R12*4), R12
 	VBROADCASTSS (DI)(R10*4), Z4
 	VFMADD231PS  (R12), Z4, Z0
@@ -1523,11 +1510,10 @@ strip4_rows_done:
 	JMP     next
 
 strip3:
-	MOVQ      $0x00000010, R11
 	LEAQ      -32(R9), R10
+	MOVQ      $0x00000010, R11
 	CMPQ      R10, R11
-	CMOVQGT   R11, R10
-	MOVQ      R10, R11
+	CMOVQLT   R10, R11
 	LEAQ      coreLaneMasks<>+0(SB), R10
 	NEGQ      R11
 	VMOVUPS   64(R10)(R11*4), Z0
@@ -1544,7 +1530,7 @@ strip3_rows:
 	MOVLQSX      (DX)(R10*4), R12
 	IMULQ        AX, R12
 	CMPQ         R12, BX
-	JA           outside
+	JA           failed
 	LEAQ         (CX)(R12*4), R12
 	VBROADCASTSS (DI)(R10*4), Z3
 	VFMADD231PS  (R12), Z3, Z0
@@ -1562,11 +1548,10 @@ strip3_rows_done:
 	JMP     next
 
 strip2:
-	MOVQ      $0x00000010, R11
 	LEAQ      -16(R9), R10
+	MOVQ      $0x00000010, R11
 	CMPQ      R10, R11
-	CMOVQGT   R11, R10
-	MOVQ      R10, R11
+	CMOVQLT   R10, R11
 	LEAQ      coreLaneMasks<>+0(SB), R10
 	NEGQ      R11
 	VMOVUPS   64(R10)(R11*4), Z0
@@ -1582,7 +1567,7 @@ strip2_rows:
 	MOVLQSX      (DX)(R10*4), R12
 	IMULQ        AX, R12
 	CMPQ         R12, BX
-	JA           outside
+	JA           failed
 	LEAQ         (CX)(R12*4), R12
 	VBROADCASTSS (DI)(R10*4), Z2
 	VFMADD231PS  (R12), Z2, Z0
@@ -1598,11 +1583,10 @@ strip2_rows_done:
 	JMP     next
 
 strip1:
-	MOVQ      $0x00000010, R11
 	LEAQ      (R9), R10
+	MOVQ      $0x00000010, R11
 	CMPQ      R10, R11
-	CMOVQGT   R11, R10
-	MOVQ      R10, R11
+	CMOVQLT   R10, R11
 	LEAQ      coreLaneMasks<>+0(SB), R10
 	NEGQ      R11
 	VMOVUPS   64(R10)(R11*4), Z0
@@ -1617,7 +1601,7 @@ strip1_rows:
 	MOVLQSX      (DX)(R10*4), R12
 	IMULQ        AX, R12
 	CMPQ         R12, BX
-	JA           outside
+	JA           failed
 	LEAQ         (CX)(R12*4), R12
 	VBROADCASTSS (DI)(R10*4), Z1
 	VMOVUPS.Z    (R12), K1, Z2
@@ -1639,7 +1623,7 @@ next:
 	VZEROUPPER
 	RET
 
-outside:
+failed:
 	MOVB $0x00, AL
 	MOVB AL, ret+96(FP)
 	VZEROUPPER
@@ -4315,4 +4299,2443 @@ edge_rows1_stored:
 edge_rows1_done:
 done:
 	VZEROUPPER
+	RET
+
+// func addOuterAVX2(n int, stride int, a *float32, b *float32, table []float32, count int, rows []int32, weights []float32, targets []float32) bool
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·addOuterAVX2(SB), NOSPLIT, $0-137
+	MOVQ n+0(FP), AX
+	MOVQ table_base+32(FP), CX
+	MOVQ rows_base+64(FP), DX
+	MOVQ table_len+40(FP), BX
+	SUBQ AX, BX
+	JL   failed
+	XORQ SI, SI
+	MOVQ AX, DI
+	SUBQ SI, DI
+	JZ   done
+	CMPQ DI, $0x08
+	JL   band8_true_done
+	MOVQ SI, DI
+	ANDQ $-8, DI
+
+band8_true_tile:
+	MOVQ    AX, R8
+	SUBQ    DI, R8
+	MOVQ    $0x00000008, R9
+	CMPQ    R8, R9
+	CMOVQLT R8, R9
+	LEAQ    coreLaneMasks<>+0(SB), R8
+	NEGQ    R9
+	VMOVUPS 64(R8)(R9*4), Y0
+	MOVQ    stride+8(FP), R8
+	SHLQ    $0x02, R8
+	MOVQ    SI, R9
+	IMULQ   R8, R9
+	MOVQ    a+16(FP), R10
+	ADDQ    R10, R9
+	LEAQ    (R9)(DI*4), R9
+	VMOVUPS (R9), Y1
+	ADDQ    R8, R9
+	VMOVUPS (R9), Y2
+	ADDQ    R8, R9
+	VMOVUPS (R9), Y3
+	ADDQ    R8, R9
+	VMOVUPS (R9), Y4
+	ADDQ    R8, R9
+	VMOVUPS (R9), Y5
+	ADDQ    R8, R9
+	VMOVUPS (R9), Y6
+	ADDQ    R8, R9
+	VMOVUPS (R9), Y7
+	ADDQ    R8, R9
+	VMOVUPS (R9), Y8
+	ADDQ    R8, R9
+	MOVQ    b+24(FP), R8
+	VMOVUPS (R8)(DI*4), Y9
+	XORQ    R8, R8
+	MOVQ    count+56(FP), R9
+	MOVQ    weights_base+88(FP), R10
+
+band8_true_rows:
+	LEAQ         16(R8), R11
+	MOVQ         rows_len+72(FP), R12
+	CMPQ         R11, R12
+	CMOVQGE      R8, R11
+	MOVLQSX      (DX)(R11*4), R11
+	IMULQ        AX, R11
+	LEAQ         (CX)(R11*4), R11
+	PREFETCHT0   (R11)(DI*4)
+	MOVLQSX      (DX)(R8*4), R11
+	IMULQ        AX, R11
+	CMPQ         R11, BX
+	JA           failed
+	LEAQ         (CX)(R11*4), R11
+	VMASKMOVPS   (R11)(DI*4), Y0, Y10
+	MOVQ         targets_base+112(FP), R12
+	VBROADCASTSS (R12)(R8*4), Y11
+	VFMADD231PS  Y11, Y10, Y9
+	VBROADCASTSS (R10)(R8*4), Y11
+	VMULPS       Y11, Y10, Y10
+	VBROADCASTSS (R11), Y11
+	VFMADD231PS  Y11, Y10, Y1
+	VBROADCASTSS 4(R11), Y11
+	VFMADD231PS  Y11, Y10, Y2
+	VBROADCASTSS 8(R11), Y11
+	VFMADD231PS  Y11, Y10, Y3
+	VBROADCASTSS 12(R11), Y11
+	VFMADD231PS  Y11, Y10, Y4
+	VBROADCASTSS 16(R11), Y11
+	VFMADD231PS  Y11, Y10, Y5
+	VBROADCASTSS 20(R11), Y11
+	VFMADD231PS  Y11, Y10, Y6
+	VBROADCASTSS 24(R11), Y11
+	VFMADD231PS  Y11, Y10, Y7
+	VBROADCASTSS 28(R11), Y11
+	VFMADD231PS  Y11, Y10, Y8
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           band8_true_rows
+	MOVQ         stride+8(FP), R8
+	SHLQ         $0x02, R8
+	MOVQ         SI, R9
+	IMULQ        R8, R9
+	MOVQ         a+16(FP), R10
+	ADDQ         R10, R9
+	LEAQ         (R9)(DI*4), R9
+	VMOVUPS      Y1, (R9)
+	ADDQ         R8, R9
+	VMOVUPS      Y2, (R9)
+	ADDQ         R8, R9
+	VMOVUPS      Y3, (R9)
+	ADDQ         R8, R9
+	VMOVUPS      Y4, (R9)
+	ADDQ         R8, R9
+	VMOVUPS      Y5, (R9)
+	ADDQ         R8, R9
+	VMOVUPS      Y6, (R9)
+	ADDQ         R8, R9
+	VMOVUPS      Y7, (R9)
+	ADDQ         R8, R9
+	VMOVUPS      Y8, (R9)
+	ADDQ         R8, R9
+	MOVQ         b+24(FP), R8
+	VMOVUPS      Y9, (R8)(DI*4)
+	ADDQ         $0x08, DI
+	CMPQ         DI, AX
+	JL           band8_true_tile
+	ADDQ         $0x08, SI
+	JMP          band8_false
+
+band8_true_done:
+	MOVQ AX, DI
+	SUBQ SI, DI
+	JZ   done
+	CMPQ DI, $0x04
+	JL   band4_true_done
+	MOVQ SI, DI
+	ANDQ $-8, DI
+
+band4_true_tile:
+	MOVQ    AX, R8
+	SUBQ    DI, R8
+	MOVQ    $0x00000008, R9
+	CMPQ    R8, R9
+	CMOVQLT R8, R9
+	LEAQ    coreLaneMasks<>+0(SB), R8
+	NEGQ    R9
+	VMOVUPS 64(R8)(R9*4), Y0
+	MOVQ    stride+8(FP), R8
+	SHLQ    $0x02, R8
+	MOVQ    SI, R9
+	IMULQ   R8, R9
+	MOVQ    a+16(FP), R10
+	ADDQ    R10, R9
+	LEAQ    (R9)(DI*4), R9
+	VMOVUPS (R9), Y1
+	ADDQ    R8, R9
+	VMOVUPS (R9), Y2
+	ADDQ    R8, R9
+	VMOVUPS (R9), Y3
+	ADDQ    R8, R9
+	VMOVUPS (R9), Y4
+	ADDQ    R8, R9
+	MOVQ    b+24(FP), R8
+	VMOVUPS (R8)(DI*4), Y5
+	XORQ    R8, R8
+	MOVQ    count+56(FP), R9
+	MOVQ    weights_base+88(FP), R10
+
+band4_true_rows:
+	LEAQ         16(R8), R11
+	MOVQ         rows_len+72(FP), R12
+	CMPQ         R11, R12
+	CMOVQGE      R8, R11
+	MOVLQSX      (DX)(R11*4), R11
+	IMULQ        AX, R11
+	LEAQ         (CX)(R11*4), R11
+	PREFETCHT0   (R11)(DI*4)
+	MOVLQSX      (DX)(R8*4), R11
+	IMULQ        AX, R11
+	CMPQ         R11, BX
+	JA           failed
+	LEAQ         (CX)(R11*4), R11
+	VMASKMOVPS   (R11)(DI*4), Y0, Y6
+	MOVQ         targets_base+112(FP), R12
+	VBROADCASTSS (R12)(R8*4), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	VBROADCASTSS (R10)(R8*4), Y7
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSS (R11), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS 4(R11), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VBROADCASTSS 8(R11), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS 12(R11), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           band4_true_rows
+	MOVQ         stride+8(FP), R8
+	SHLQ         $0x02, R8
+	MOVQ         SI, R9
+	IMULQ        R8, R9
+	MOVQ         a+16(FP), R10
+	ADDQ         R10, R9
+	LEAQ         (R9)(DI*4), R9
+	VMOVUPS      Y1, (R9)
+	ADDQ         R8, R9
+	VMOVUPS      Y2, (R9)
+	ADDQ         R8, R9
+	VMOVUPS      Y3, (R9)
+	ADDQ         R8, R9
+	VMOVUPS      Y4, (R9)
+	ADDQ         R8, R9
+	MOVQ         b+24(FP), R8
+	VMOVUPS      Y5, (R8)(DI*4)
+	ADDQ         $0x08, DI
+	CMPQ         DI, AX
+	JL           band4_true_tile
+	ADDQ         $0x04, SI
+	JMP          band4_false
+
+band4_true_done:
+	MOVQ AX, DI
+	SUBQ SI, DI
+	JZ   done
+	CMPQ DI, $0x02
+	JL   band2_true_done
+	MOVQ SI, DI
+	ANDQ $-8, DI
+
+band2_true_tile:
+	MOVQ    AX, R8
+	SUBQ    DI, R8
+	MOVQ    $0x00000008, R9
+	CMPQ    R8, R9
+	CMOVQLT R8, R9
+	LEAQ    coreLaneMasks<>+0(SB), R8
+	NEGQ    R9
+	VMOVUPS 64(R8)(R9*4), Y0
+	MOVQ    stride+8(FP), R8
+	SHLQ    $0x02, R8
+	MOVQ    SI, R9
+	IMULQ   R8, R9
+	MOVQ    a+16(FP), R10
+	ADDQ    R10, R9
+	LEAQ    (R9)(DI*4), R9
+	VMOVUPS (R9), Y1
+	ADDQ    R8, R9
+	VMOVUPS (R9), Y2
+	ADDQ    R8, R9
+	MOVQ    b+24(FP), R8
+	VMOVUPS (R8)(DI*4), Y3
+	XORQ    R8, R8
+	MOVQ    count+56(FP), R9
+	MOVQ    weights_base+88(FP), R10
+
+band2_true_rows:
+	LEAQ         16(R8), R11
+	MOVQ         rows_len+72(FP), R12
+	CMPQ         R11, R12
+	CMOVQGE      R8, R11
+	MOVLQSX      (DX)(R11*4), R11
+	IMULQ        AX, R11
+	LEAQ         (CX)(R11*4), R11
+	PREFETCHT0   (R11)(DI*4)
+	MOVLQSX      (DX)(R8*4), R11
+	IMULQ        AX, R11
+	CMPQ         R11, BX
+	JA           failed
+	LEAQ         (CX)(R11*4), R11
+	VMASKMOVPS   (R11)(DI*4), Y0, Y4
+	MOVQ         targets_base+112(FP), R12
+	VBROADCASTSS (R12)(R8*4), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	VBROADCASTSS (R10)(R8*4), Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS (R11), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VBROADCASTSS 4(R11), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           band2_true_rows
+	MOVQ         stride+8(FP), R8
+	SHLQ         $0x02, R8
+	MOVQ         SI, R9
+	IMULQ        R8, R9
+	MOVQ         a+16(FP), R10
+	ADDQ         R10, R9
+	LEAQ         (R9)(DI*4), R9
+	VMOVUPS      Y1, (R9)
+	ADDQ         R8, R9
+	VMOVUPS      Y2, (R9)
+	ADDQ         R8, R9
+	MOVQ         b+24(FP), R8
+	VMOVUPS      Y3, (R8)(DI*4)
+	ADDQ         $0x08, DI
+	CMPQ         DI, AX
+	JL           band2_true_tile
+	ADDQ         $0x02, SI
+	JMP          band2_false
+
+band2_true_done:
+	MOVQ AX, DI
+	SUBQ SI, DI
+	JZ   done
+	CMPQ DI, $0x01
+	JL   band1_true_done
+	MOVQ SI, DI
+	ANDQ $-8, DI
+
+band1_true_tile:
+	MOVQ    AX, R8
+	SUBQ    DI, R8
+	MOVQ    $0x00000008, R9
+	CMPQ    R8, R9
+	CMOVQLT R8, R9
+	LEAQ    coreLaneMasks<>+0(SB), R8
+	NEGQ    R9
+	VMOVUPS 64(R8)(R9*4), Y0
+	MOVQ    stride+8(FP), R8
+	SHLQ    $0x02, R8
+	MOVQ    SI, R9
+	IMULQ   R8, R9
+	MOVQ    a+16(FP), R10
+	ADDQ    R10, R9
+	LEAQ    (R9)(DI*4), R9
+	VMOVUPS (R9), Y1
+	ADDQ    R8, R9
+	MOVQ    b+24(FP), R8
+	VMOVUPS (R8)(DI*4), Y2
+	XORQ    R8, R8
+	MOVQ    count+56(FP), R9
+	MOVQ    weights_base+88(FP), R10
+
+band1_true_rows:
+	LEAQ         16(R8), R11
+	MOVQ         rows_len+72(FP), R12
+	CMPQ         R11, R12
+	CMOVQGE      R8, R11
+	MOVLQSX      (DX)(R11*4), R11
+	IMULQ        AX, R11
+	LEAQ         (CX)(R11*4), R11
+	PREFETCHT0   (R11)(DI*4)
+	MOVLQSX      (DX)(R8*4), R11
+	IMULQ        AX, R11
+	CMPQ         R11, BX
+	JA           failed
+	LEAQ         (CX)(R11*4), R11
+	VMASKMOVPS   (R11)(DI*4), Y0, Y3
+	MOVQ         targets_base+112(FP), R12
+	VBROADCASTSS (R12)(R8*4), Y4
+	VFMADD231PS  Y4, Y3, Y2
+	VBROADCASTSS (R10)(R8*4), Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS (R11), Y4
+	VFMADD231PS  Y4, Y3, Y1
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           band1_true_rows
+	MOVQ         stride+8(FP), R8
+	SHLQ         $0x02, R8
+	MOVQ         SI, R9
+	IMULQ        R8, R9
+	MOVQ         a+16(FP), R10
+	ADDQ         R10, R9
+	LEAQ         (R9)(DI*4), R9
+	VMOVUPS      Y1, (R9)
+	ADDQ         R8, R9
+	MOVQ         b+24(FP), R8
+	VMOVUPS      Y2, (R8)(DI*4)
+	ADDQ         $0x08, DI
+	CMPQ         DI, AX
+	JL           band1_true_tile
+	ADDQ         $0x01, SI
+	JMP          band1_false
+
+band1_true_done:
+band8_false:
+	MOVQ AX, BX
+	SUBQ SI, BX
+	JZ   done
+	CMPQ BX, $0x08
+	JL   band8_false_done
+	MOVQ SI, BX
+	ANDQ $-8, BX
+
+band8_false_tile:
+	MOVQ    AX, DI
+	SUBQ    BX, DI
+	MOVQ    $0x00000008, R8
+	CMPQ    DI, R8
+	CMOVQLT DI, R8
+	LEAQ    coreLaneMasks<>+0(SB), DI
+	NEGQ    R8
+	VMOVUPS 64(DI)(R8*4), Y0
+	MOVQ    stride+8(FP), DI
+	SHLQ    $0x02, DI
+	MOVQ    SI, R8
+	IMULQ   DI, R8
+	MOVQ    a+16(FP), R9
+	ADDQ    R9, R8
+	LEAQ    (R8)(BX*4), R8
+	VMOVUPS (R8), Y1
+	ADDQ    DI, R8
+	VMOVUPS (R8), Y2
+	ADDQ    DI, R8
+	VMOVUPS (R8), Y3
+	ADDQ    DI, R8
+	VMOVUPS (R8), Y4
+	ADDQ    DI, R8
+	VMOVUPS (R8), Y5
+	ADDQ    DI, R8
+	VMOVUPS (R8), Y6
+	ADDQ    DI, R8
+	VMOVUPS (R8), Y7
+	ADDQ    DI, R8
+	VMOVUPS (R8), Y8
+	ADDQ    DI, R8
+	XORQ    DI, DI
+	MOVQ    count+56(FP), R8
+	MOVQ    weights_base+88(FP), R9
+
+band8_false_rows:
+	MOVLQSX      (DX)(DI*4), R10
+	IMULQ        AX, R10
+	LEAQ         (CX)(R10*4), R10
+	VMASKMOVPS   (R10)(BX*4), Y0, Y9
+	LEAQ         (R10)(SI*4), R10
+	VBROADCASTSS (R9)(DI*4), Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS (R10), Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 4(R10), Y10
+	VFMADD231PS  Y10, Y9, Y2
+	VBROADCASTSS 8(R10), Y10
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 12(R10), Y10
+	VFMADD231PS  Y10, Y9, Y4
+	VBROADCASTSS 16(R10), Y10
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 20(R10), Y10
+	VFMADD231PS  Y10, Y9, Y6
+	VBROADCASTSS 24(R10), Y10
+	VFMADD231PS  Y10, Y9, Y7
+	VBROADCASTSS 28(R10), Y10
+	VFMADD231PS  Y10, Y9, Y8
+	INCQ         DI
+	CMPQ         DI, R8
+	JL           band8_false_rows
+	MOVQ         stride+8(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	IMULQ        DI, R8
+	MOVQ         a+16(FP), R9
+	ADDQ         R9, R8
+	LEAQ         (R8)(BX*4), R8
+	VMOVUPS      Y1, (R8)
+	ADDQ         DI, R8
+	VMOVUPS      Y2, (R8)
+	ADDQ         DI, R8
+	VMOVUPS      Y3, (R8)
+	ADDQ         DI, R8
+	VMOVUPS      Y4, (R8)
+	ADDQ         DI, R8
+	VMOVUPS      Y5, (R8)
+	ADDQ         DI, R8
+	VMOVUPS      Y6, (R8)
+	ADDQ         DI, R8
+	VMOVUPS      Y7, (R8)
+	ADDQ         DI, R8
+	VMOVUPS      Y8, (R8)
+	ADDQ         DI, R8
+	ADDQ         $0x08, BX
+	CMPQ         BX, AX
+	JL           band8_false_tile
+	ADDQ         $0x08, SI
+	JMP          band8_false
+
+band8_false_done:
+band4_false:
+	MOVQ AX, BX
+	SUBQ SI, BX
+	JZ   done
+	CMPQ BX, $0x04
+	JL   band4_false_done
+	MOVQ SI, BX
+	ANDQ $-8, BX
+
+band4_false_tile:
+	MOVQ    AX, DI
+	SUBQ    BX, DI
+	MOVQ    $0x00000008, R8
+	CMPQ    DI, R8
+	CMOVQLT DI, R8
+	LEAQ    coreLaneMasks<>+0(SB), DI
+	NEGQ    R8
+	VMOVUPS 64(DI)(R8*4), Y0
+	MOVQ    stride+8(FP), DI
+	SHLQ    $0x02, DI
+	MOVQ    SI, R8
+	IMULQ   DI, R8
+	MOVQ    a+16(FP), R9
+	ADDQ    R9, R8
+	LEAQ    (R8)(BX*4), R8
+	VMOVUPS (R8), Y1
+	ADDQ    DI, R8
+	VMOVUPS (R8), Y2
+	ADDQ    DI, R8
+	VMOVUPS (R8), Y3
+	ADDQ    DI, R8
+	VMOVUPS (R8), Y4
+	ADDQ    DI, R8
+	XORQ    DI, DI
+	MOVQ    count+56(FP), R8
+	MOVQ    weights_base+88(FP), R9
+
+band4_false_rows:
+	MOVLQSX      (DX)(DI*4), R10
+	IMULQ        AX, R10
+	LEAQ         (CX)(R10*4), R10
+	VMASKMOVPS   (R10)(BX*4), Y0, Y5
+	LEAQ         (R10)(SI*4), R10
+	VBROADCASTSS (R9)(DI*4), Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS (R10), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 4(R10), Y6
+	VFMADD231PS  Y6, Y5, Y2
+	VBROADCASTSS 8(R10), Y6
+	VFMADD231PS  Y6, Y5, Y3
+	VBROADCASTSS 12(R10), Y6
+	VFMADD231PS  Y6, Y5, Y4
+	INCQ         DI
+	CMPQ         DI, R8
+	JL           band4_false_rows
+	MOVQ         stride+8(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	IMULQ        DI, R8
+	MOVQ         a+16(FP), R9
+	ADDQ         R9, R8
+	LEAQ         (R8)(BX*4), R8
+	VMOVUPS      Y1, (R8)
+	ADDQ         DI, R8
+	VMOVUPS      Y2, (R8)
+	ADDQ         DI, R8
+	VMOVUPS      Y3, (R8)
+	ADDQ         DI, R8
+	VMOVUPS      Y4, (R8)
+	ADDQ         DI, R8
+	ADDQ         $0x08, BX
+	CMPQ         BX, AX
+	JL           band4_false_tile
+	ADDQ         $0x04, SI
+	JMP          band4_false
+
+band4_false_done:
+band2_false:
+	MOVQ AX, BX
+	SUBQ SI, BX
+	JZ   done
+	CMPQ BX, $0x02
+	JL   band2_false_done
+	MOVQ SI, BX
+	ANDQ $-8, BX
+
+band2_false_tile:
+	MOVQ    AX, DI
+	SUBQ    BX, DI
+	MOVQ    $0x00000008, R8
+	CMPQ    DI, R8
+	CMOVQLT DI, R8
+	LEAQ    coreLaneMasks<>+0(SB), DI
+	NEGQ    R8
+	VMOVUPS 64(DI)(R8*4), Y0
+	MOVQ    stride+8(FP), DI
+	SHLQ    $0x02, DI
+	MOVQ    SI, R8
+	IMULQ   DI, R8
+	MOVQ    a+16(FP), R9
+	ADDQ    R9, R8
+	LEAQ    (R8)(BX*4), R8
+	VMOVUPS (R8), Y1
+	ADDQ    DI, R8
+	VMOVUPS (R8), Y2
+	ADDQ    DI, R8
+	XORQ    DI, DI
+	MOVQ    count+56(FP), R8
+	MOVQ    weights_base+88(FP), R9
+
+band2_false_rows:
+	MOVLQSX      (DX)(DI*4), R10
+	IMULQ        AX, R10
+	LEAQ         (CX)(R10*4), R10
+	VMASKMOVPS   (R10)(BX*4), Y0, Y3
+	LEAQ         (R10)(SI*4), R10
+	VBROADCASTSS (R9)(DI*4), Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS (R10), Y4
+	VFMADD231PS  Y4, Y3, Y1
+	VBROADCASTSS 4(R10), Y4
+	VFMADD231PS  Y4, Y3, Y2
+	INCQ         DI
+	CMPQ         DI, R8
+	JL           band2_false_rows
+	MOVQ         stride+8(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	IMULQ        DI, R8
+	MOVQ         a+16(FP), R9
+	ADDQ         R9, R8
+	LEAQ         (R8)(BX*4), R8
+	VMOVUPS      Y1, (R8)
+	ADDQ         DI, R8
+	VMOVUPS      Y2, (R8)
+	ADDQ         DI, R8
+	ADDQ         $0x08, BX
+	CMPQ         BX, AX
+	JL           band2_false_tile
+	ADDQ         $0x02, SI
+	JMP          band2_false
+
+band2_false_done:
+band1_false:
+	MOVQ AX, BX
+	SUBQ SI, BX
+	JZ   done
+	CMPQ BX, $0x01
+	JL   band1_false_done
+	MOVQ SI, BX
+	ANDQ $-8, BX
+
+band1_false_tile:
+	MOVQ    AX, DI
+	SUBQ    BX, DI
+	MOVQ    $0x00000008, R8
+	CMPQ    DI, R8
+	CMOVQLT DI, R8
+	LEAQ    coreLaneMasks<>+0(SB), DI
+	NEGQ    R8
+	VMOVUPS 64(DI)(R8*4), Y0
+	MOVQ    stride+8(FP), DI
+	SHLQ    $0x02, DI
+	MOVQ    SI, R8
+	IMULQ   DI, R8
+	MOVQ    a+16(FP), R9
+	ADDQ    R9, R8
+	LEAQ    (R8)(BX*4), R8
+	VMOVUPS (R8), Y1
+	ADDQ    DI, R8
+	XORQ    DI, DI
+	MOVQ    count+56(FP), R8
+	MOVQ    weights_base+88(FP), R9
+
+band1_false_rows:
+	MOVLQSX      (DX)(DI*4), R10
+	IMULQ        AX, R10
+	LEAQ         (CX)(R10*4), R10
+	VMASKMOVPS   (R10)(BX*4), Y0, Y2
+	LEAQ         (R10)(SI*4), R10
+	VBROADCASTSS (R9)(DI*4), Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS (R10), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	INCQ         DI
+	CMPQ         DI, R8
+	JL           band1_false_rows
+	MOVQ         stride+8(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	IMULQ        DI, R8
+	MOVQ         a+16(FP), R9
+	ADDQ         R9, R8
+	LEAQ         (R8)(BX*4), R8
+	VMOVUPS      Y1, (R8)
+	ADDQ         DI, R8
+	ADDQ         $0x08, BX
+	CMPQ         BX, AX
+	JL           band1_false_tile
+	ADDQ         $0x01, SI
+	JMP          band1_false
+
+band1_false_done:
+done:
+	MOVB $0x01, AL
+	MOVB AL, ret+136(FP)
+	VZEROUPPER
+	RET
+
+failed:
+	MOVB $0x00, AL
+	MOVB AL, ret+136(FP)
+	VZEROUPPER
+	RET
+
+// func addOuterAVX512(n int, stride int, a *float32, b *float32, table []float32, count int, rows []int32, weights []float32, targets []float32) bool
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·addOuterAVX512(SB), NOSPLIT, $0-137
+	MOVQ n+0(FP), AX
+	MOVQ table_base+32(FP), CX
+	MOVQ rows_base+64(FP), DX
+	MOVQ table_len+40(FP), BX
+	SUBQ AX, BX
+	JL   failed
+	XORQ SI, SI
+	MOVQ AX, DI
+	SUBQ SI, DI
+	JZ   done
+	CMPQ DI, $0x10
+	JL   band16_true_done
+	MOVQ SI, DI
+	ANDQ $-16, DI
+
+band16_true_tile:
+	MOVQ     AX, R8
+	SUBQ     DI, R8
+	MOVQ     $0x00000010, R9
+	CMPQ     R8, R9
+	CMOVQLT  R8, R9
+	LEAQ     coreLaneMasks<>+0(SB), R8
+	NEGQ     R9
+	VMOVUPS  64(R8)(R9*4), Z0
+	VPMOVD2M Z0, K1
+	MOVQ     stride+8(FP), R8
+	SHLQ     $0x02, R8
+	MOVQ     SI, R9
+	IMULQ    R8, R9
+	MOVQ     a+16(FP), R10
+	ADDQ     R10, R9
+	LEAQ     (R9)(DI*4), R9
+	VMOVUPS  (R9), Z0
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z1
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z2
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z3
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z4
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z5
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z6
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z7
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z8
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z9
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z10
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z11
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z12
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z13
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z14
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z15
+	ADDQ     R8, R9
+	MOVQ     b+24(FP), R8
+	VMOVUPS  (R8)(DI*4), Z16
+	XORQ     R8, R8
+	MOVQ     count+56(FP), R9
+	MOVQ     weights_base+88(FP), R10
+
+band16_true_rows:
+	LEAQ             16(R8), R11
+	MOVQ             rows_len+72(FP), R12
+	CMPQ             R11, R12
+	CMOVQGE          R8, R11
+	MOVLQSX          (DX)(R11*4), R11
+	IMULQ            AX, R11
+	LEAQ             (CX)(R11*4), R11
+	PREFETCHT0       (R11)(DI*4)
+	MOVLQSX          (DX)(R8*4), R11
+	IMULQ            AX, R11
+	CMPQ             R11, BX
+	JA               failed
+	LEAQ             (CX)(R11*4), R11
+	VMOVUPS.Z        (R11)(DI*4), K1, Z17
+	MOVQ             targets_base+112(FP), R12
+	VBROADCASTSS     (R12)(R8*4), Z18
+	VFMADD231PS      Z18, Z17, Z16
+	VBROADCASTSS     (R10)(R8*4), Z18
+	VMULPS           Z18, Z17, Z17
+	VFMADD231PS.BCST (R11), Z17, Z0
+	VFMADD231PS.BCST 4(R11), Z17, Z1
+	VFMADD231PS.BCST 8(R11), Z17, Z2
+	VFMADD231PS.BCST 12(R11), Z17, Z3
+	VFMADD231PS.BCST 16(R11), Z17, Z4
+	VFMADD231PS.BCST 20(R11), Z17, Z5
+	VFMADD231PS.BCST 24(R11), Z17, Z6
+	VFMADD231PS.BCST 28(R11), Z17, Z7
+	VFMADD231PS.BCST 32(R11), Z17, Z8
+	VFMADD231PS.BCST 36(R11), Z17, Z9
+	VFMADD231PS.BCST 40(R11), Z17, Z10
+	VFMADD231PS.BCST 44(R11), Z17, Z11
+	VFMADD231PS.BCST 48(R11), Z17, Z12
+	VFMADD231PS.BCST 52(R11), Z17, Z13
+	VFMADD231PS.BCST 56(R11), Z17, Z14
+	VFMADD231PS.BCST 60(R11), Z17, Z15
+	INCQ             R8
+	CMPQ             R8, R9
+	JL               band16_true_rows
+	MOVQ             stride+8(FP), R8
+	SHLQ             $0x02, R8
+	MOVQ             SI, R9
+	IMULQ            R8, R9
+	MOVQ             a+16(FP), R10
+	ADDQ             R10, R9
+	LEAQ             (R9)(DI*4), R9
+	VMOVUPS          Z0, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z1, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z2, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z3, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z4, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z5, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z6, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z7, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z8, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z9, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z10, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z11, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z12, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z13, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z14, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z15, (R9)
+	ADDQ             R8, R9
+	MOVQ             b+24(FP), R8
+	VMOVUPS          Z16, (R8)(DI*4)
+	ADDQ             $0x10, DI
+	CMPQ             DI, AX
+	JL               band16_true_tile
+	ADDQ             $0x10, SI
+	JMP              band16_false
+
+band16_true_done:
+	MOVQ AX, DI
+	SUBQ SI, DI
+	JZ   done
+	CMPQ DI, $0x08
+	JL   band8_true_done
+	MOVQ SI, DI
+	ANDQ $-16, DI
+
+band8_true_tile:
+	MOVQ     AX, R8
+	SUBQ     DI, R8
+	MOVQ     $0x00000010, R9
+	CMPQ     R8, R9
+	CMOVQLT  R8, R9
+	LEAQ     coreLaneMasks<>+0(SB), R8
+	NEGQ     R9
+	VMOVUPS  64(R8)(R9*4), Z0
+	VPMOVD2M Z0, K1
+	MOVQ     stride+8(FP), R8
+	SHLQ     $0x02, R8
+	MOVQ     SI, R9
+	IMULQ    R8, R9
+	MOVQ     a+16(FP), R10
+	ADDQ     R10, R9
+	LEAQ     (R9)(DI*4), R9
+	VMOVUPS  (R9), Z0
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z1
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z2
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z3
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z4
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z5
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z6
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z7
+	ADDQ     R8, R9
+	MOVQ     b+24(FP), R8
+	VMOVUPS  (R8)(DI*4), Z8
+	XORQ     R8, R8
+	MOVQ     count+56(FP), R9
+	MOVQ     weights_base+88(FP), R10
+
+band8_true_rows:
+	LEAQ             16(R8), R11
+	MOVQ             rows_len+72(FP), R12
+	CMPQ             R11, R12
+	CMOVQGE          R8, R11
+	MOVLQSX          (DX)(R11*4), R11
+	IMULQ            AX, R11
+	LEAQ             (CX)(R11*4), R11
+	PREFETCHT0       (R11)(DI*4)
+	MOVLQSX          (DX)(R8*4), R11
+	IMULQ            AX, R11
+	CMPQ             R11, BX
+	JA               failed
+	LEAQ             (CX)(R11*4), R11
+	VMOVUPS.Z        (R11)(DI*4), K1, Z9
+	MOVQ             targets_base+112(FP), R12
+	VBROADCASTSS     (R12)(R8*4), Z10
+	VFMADD231PS      Z10, Z9, Z8
+	VBROADCASTSS     (R10)(R8*4), Z10
+	VMULPS           Z10, Z9, Z9
+	VFMADD231PS.BCST (R11), Z9, Z0
+	VFMADD231PS.BCST 4(R11), Z9, Z1
+	VFMADD231PS.BCST 8(R11), Z9, Z2
+	VFMADD231PS.BCST 12(R11), Z9, Z3
+	VFMADD231PS.BCST 16(R11), Z9, Z4
+	VFMADD231PS.BCST 20(R11), Z9, Z5
+	VFMADD231PS.BCST 24(R11), Z9, Z6
+	VFMADD231PS.BCST 28(R11), Z9, Z7
+	INCQ             R8
+	CMPQ             R8, R9
+	JL               band8_true_rows
+	MOVQ             stride+8(FP), R8
+	SHLQ             $0x02, R8
+	MOVQ             SI, R9
+	IMULQ            R8, R9
+	MOVQ             a+16(FP), R10
+	ADDQ             R10, R9
+	LEAQ             (R9)(DI*4), R9
+	VMOVUPS          Z0, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z1, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z2, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z3, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z4, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z5, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z6, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z7, (R9)
+	ADDQ             R8, R9
+	MOVQ             b+24(FP), R8
+	VMOVUPS          Z8, (R8)(DI*4)
+	ADDQ             $0x10, DI
+	CMPQ             DI, AX
+	JL               band8_true_tile
+	ADDQ             $0x08, SI
+	JMP              band8_false
+
+band8_true_done:
+	MOVQ AX, DI
+	SUBQ SI, DI
+	JZ   done
+	CMPQ DI, $0x04
+	JL   band4_true_done
+	MOVQ SI, DI
+	ANDQ $-16, DI
+
+band4_true_tile:
+	MOVQ     AX, R8
+	SUBQ     DI, R8
+	MOVQ     $0x00000010, R9
+	CMPQ     R8, R9
+	CMOVQLT  R8, R9
+	LEAQ     coreLaneMasks<>+0(SB), R8
+	NEGQ     R9
+	VMOVUPS  64(R8)(R9*4), Z0
+	VPMOVD2M Z0, K1
+	MOVQ     stride+8(FP), R8
+	SHLQ     $0x02, R8
+	MOVQ     SI, R9
+	IMULQ    R8, R9
+	MOVQ     a+16(FP), R10
+	ADDQ     R10, R9
+	LEAQ     (R9)(DI*4), R9
+	VMOVUPS  (R9), Z0
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z1
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z2
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z3
+	ADDQ     R8, R9
+	MOVQ     b+24(FP), R8
+	VMOVUPS  (R8)(DI*4), Z4
+	XORQ     R8, R8
+	MOVQ     count+56(FP), R9
+	MOVQ     weights_base+88(FP), R10
+
+band4_true_rows:
+	LEAQ             16(R8), R11
+	MOVQ             rows_len+72(FP), R12
+	CMPQ             R11, R12
+	CMOVQGE          R8, R11
+	MOVLQSX          (DX)(R11*4), R11
+	IMULQ            AX, R11
+	LEAQ             (CX)(R11*4), R11
+	PREFETCHT0       (R11)(DI*4)
+	MOVLQSX          (DX)(R8*4), R11
+	IMULQ            AX, R11
+	CMPQ             R11, BX
+	JA               failed
+	LEAQ             (CX)(R11*4), R11
+	VMOVUPS.Z        (R11)(DI*4), K1, Z5
+	MOVQ             targets_base+112(FP), R12
+	VBROADCASTSS     (R12)(R8*4), Z6
+	VFMADD231PS      Z6, Z5, Z4
+	VBROADCASTSS     (R10)(R8*4), Z6
+	VMULPS           Z6, Z5, Z5
+	VFMADD231PS.BCST (R11), Z5, Z0
+	VFMADD231PS.BCST 4(R11), Z5, Z1
+	VFMADD231PS.BCST 8(R11), Z5, Z2
+	VFMADD231PS.BCST 12(R11), Z5, Z3
+	INCQ             R8
+	CMPQ             R8, R9
+	JL               band4_true_rows
+	MOVQ             stride+8(FP), R8
+	SHLQ             $0x02, R8
+	MOVQ             SI, R9
+	IMULQ            R8, R9
+	MOVQ             a+16(FP), R10
+	ADDQ             R10, R9
+	LEAQ             (R9)(DI*4), R9
+	VMOVUPS          Z0, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z1, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z2, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z3, (R9)
+	ADDQ             R8, R9
+	MOVQ             b+24(FP), R8
+	VMOVUPS          Z4, (R8)(DI*4)
+	ADDQ             $0x10, DI
+	CMPQ             DI, AX
+	JL               band4_true_tile
+	ADDQ             $0x04, SI
+	JMP              band4_false
+
+band4_true_done:
+	MOVQ AX, DI
+	SUBQ SI, DI
+	JZ   done
+	CMPQ DI, $0x02
+	JL   band2_true_done
+	MOVQ SI, DI
+	ANDQ $-16, DI
+
+band2_true_tile:
+	MOVQ     AX, R8
+	SUBQ     DI, R8
+	MOVQ     $0x00000010, R9
+	CMPQ     R8, R9
+	CMOVQLT  R8, R9
+	LEAQ     coreLaneMasks<>+0(SB), R8
+	NEGQ     R9
+	VMOVUPS  64(R8)(R9*4), Z0
+	VPMOVD2M Z0, K1
+	MOVQ     stride+8(FP), R8
+	SHLQ     $0x02, R8
+	MOVQ     SI, R9
+	IMULQ    R8, R9
+	MOVQ     a+16(FP), R10
+	ADDQ     R10, R9
+	LEAQ     (R9)(DI*4), R9
+	VMOVUPS  (R9), Z0
+	ADDQ     R8, R9
+	VMOVUPS  (R9), Z1
+	ADDQ     R8, R9
+	MOVQ     b+24(FP), R8
+	VMOVUPS  (R8)(DI*4), Z2
+	XORQ     R8, R8
+	MOVQ     count+56(FP), R9
+	MOVQ     weights_base+88(FP), R10
+
+band2_true_rows:
+	LEAQ             16(R8), R11
+	MOVQ             rows_len+72(FP), R12
+	CMPQ             R11, R12
+	CMOVQGE          R8, R11
+	MOVLQSX          (DX)(R11*4), R11
+	IMULQ            AX, R11
+	LEAQ             (CX)(R11*4), R11
+	PREFETCHT0       (R11)(DI*4)
+	MOVLQSX          (DX)(R8*4), R11
+	IMULQ            AX, R11
+	CMPQ             R11, BX
+	JA               failed
+	LEAQ             (CX)(R11*4), R11
+	VMOVUPS.Z        (R11)(DI*4), K1, Z3
+	MOVQ             targets_base+112(FP), R12
+	VBROADCASTSS     (R12)(R8*4), Z4
+	VFMADD231PS      Z4, Z3, Z2
+	VBROADCASTSS     (R10)(R8*4), Z4
+	VMULPS           Z4, Z3, Z3
+	VFMADD231PS.BCST (R11), Z3, Z0
+	VFMADD231PS.BCST 4(R11), Z3, Z1
+	INCQ             R8
+	CMPQ             R8, R9
+	JL               band2_true_rows
+	MOVQ             stride+8(FP), R8
+	SHLQ             $0x02, R8
+	MOVQ             SI, R9
+	IMULQ            R8, R9
+	MOVQ             a+16(FP), R10
+	ADDQ             R10, R9
+	LEAQ             (R9)(DI*4), R9
+	VMOVUPS          Z0, (R9)
+	ADDQ             R8, R9
+	VMOVUPS          Z1, (R9)
+	ADDQ             R8, R9
+	MOVQ             b+24(FP), R8
+	VMOVUPS          Z2, (R8)(DI*4)
+	ADDQ             $0x10, DI
+	CMPQ             DI, AX
+	JL               band2_true_tile
+	ADDQ             $0x02, SI
+	JMP              band2_false
+
+band2_true_done:
+	MOVQ AX, DI
+	SUBQ SI, DI
+	JZ   done
+	CMPQ DI, $0x01
+	JL   band1_true_done
+	MOVQ SI, DI
+	ANDQ $-16, DI
+
+band1_true_tile:
+	MOVQ     AX, R8
+	SUBQ     DI, R8
+	MOVQ     $0x00000010, R9
+	CMPQ     R8, R9
+	CMOVQLT  R8, R9
+	LEAQ     coreLaneMasks<>+0(SB), R8
+	NEGQ     R9
+	VMOVUPS  64(R8)(R9*4), Z0
+	VPMOVD2M Z0, K1
+	MOVQ     stride+8(FP), R8
+	SHLQ     $0x02, R8
+	MOVQ     SI, R9
+	IMULQ    R8, R9
+	MOVQ     a+16(FP), R10
+	ADDQ     R10, R9
+	LEAQ     (R9)(DI*4), R9
+	VMOVUPS  (R9), Z0
+	ADDQ     R8, R9
+	MOVQ     b+24(FP), R8
+	VMOVUPS  (R8)(DI*4), Z1
+	XORQ     R8, R8
+	MOVQ     count+56(FP), R9
+	MOVQ     weights_base+88(FP), R10
+
+band1_true_rows:
+	LEAQ             16(R8), R11
+	MOVQ             rows_len+72(FP), R12
+	CMPQ             R11, R12
+	CMOVQGE          R8, R11
+	MOVLQSX          (DX)(R11*4), R11
+	IMULQ            AX, R11
+	LEAQ             (CX)(R11*4), R11
+	PREFETCHT0       (R11)(DI*4)
+	MOVLQSX          (DX)(R8*4), R11
+	IMULQ            AX, R11
+	CMPQ             R11, BX
+	JA               failed
+	LEAQ             (CX)(R11*4), R11
+	VMOVUPS.Z        (R11)(DI*4), K1, Z2
+	MOVQ             targets_base+112(FP), R12
+	VBROADCASTSS     (R12)(R8*4), Z3
+	VFMADD231PS      Z3, Z2, Z1
+	VBROADCASTSS     (R10)(R8*4), Z3
+	VMULPS           Z3, Z2, Z2
+	VFMADD231PS.BCST (R11), Z2, Z0
+	INCQ             R8
+	CMPQ             R8, R9
+	JL               band1_true_rows
+	MOVQ             stride+8(FP), R8
+	SHLQ             $0x02, R8
+	MOVQ             SI, R9
+	IMULQ            R8, R9
+	MOVQ             a+16(FP), R10
+	ADDQ             R10, R9
+	LEAQ             (R9)(DI*4), R9
+	VMOVUPS          Z0, (R9)
+	ADDQ             R8, R9
+	MOVQ             b+24(FP), R8
+	VMOVUPS          Z1, (R8)(DI*4)
+	ADDQ             $0x10, DI
+	CMPQ             DI, AX
+	JL               band1_true_tile
+	ADDQ             $0x01, SI
+	JMP              band1_false
+
+band1_true_done:
+band16_false:
+	MOVQ AX, BX
+	SUBQ SI, BX
+	JZ   done
+	CMPQ BX, $0x10
+	JL   band16_false_done
+	MOVQ SI, BX
+	ANDQ $-16, BX
+
+band16_false_tile:
+	MOVQ     AX, DI
+	SUBQ     BX, DI
+	MOVQ     $0x00000010, R8
+	CMPQ     DI, R8
+	CMOVQLT  DI, R8
+	LEAQ     coreLaneMasks<>+0(SB), DI
+	NEGQ     R8
+	VMOVUPS  64(DI)(R8*4), Z0
+	VPMOVD2M Z0, K1
+	MOVQ     stride+8(FP), DI
+	SHLQ     $0x02, DI
+	MOVQ     SI, R8
+	IMULQ    DI, R8
+	MOVQ     a+16(FP), R9
+	ADDQ     R9, R8
+	LEAQ     (R8)(BX*4), R8
+	VMOVUPS  (R8), Z0
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z1
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z2
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z3
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z4
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z5
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z6
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z7
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z8
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z9
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z10
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z11
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z12
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z13
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z14
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z15
+	ADDQ     DI, R8
+	XORQ     DI, DI
+	MOVQ     count+56(FP), R8
+	MOVQ     weights_base+88(FP), R9
+
+band16_false_rows:
+	MOVLQSX          (DX)(DI*4), R10
+	IMULQ            AX, R10
+	LEAQ             (CX)(R10*4), R10
+	VMOVUPS.Z        (R10)(BX*4), K1, Z16
+	LEAQ             (R10)(SI*4), R10
+	VBROADCASTSS     (R9)(DI*4), Z17
+	VMULPS           Z17, Z16, Z16
+	VFMADD231PS.BCST (R10), Z16, Z0
+	VFMADD231PS.BCST 4(R10), Z16, Z1
+	VFMADD231PS.BCST 8(R10), Z16, Z2
+	VFMADD231PS.BCST 12(R10), Z16, Z3
+	VFMADD231PS.BCST 16(R10), Z16, Z4
+	VFMADD231PS.BCST 20(R10), Z16, Z5
+	VFMADD231PS.BCST 24(R10), Z16, Z6
+	VFMADD231PS.BCST 28(R10), Z16, Z7
+	VFMADD231PS.BCST 32(R10), Z16, Z8
+	VFMADD231PS.BCST 36(R10), Z16, Z9
+	VFMADD231PS.BCST 40(R10), Z16, Z10
+	VFMADD231PS.BCST 44(R10), Z16, Z11
+	VFMADD231PS.BCST 48(R10), Z16, Z12
+	VFMADD231PS.BCST 52(R10), Z16, Z13
+	VFMADD231PS.BCST 56(R10), Z16, Z14
+	VFMADD231PS.BCST 60(R10), Z16, Z15
+	INCQ             DI
+	CMPQ             DI, R8
+	JL               band16_false_rows
+	MOVQ             stride+8(FP), DI
+	SHLQ             $0x02, DI
+	MOVQ             SI, R8
+	IMULQ            DI, R8
+	MOVQ             a+16(FP), R9
+	ADDQ             R9, R8
+	LEAQ             (R8)(BX*4), R8
+	VMOVUPS          Z0, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z1, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z2, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z3, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z4, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z5, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z6, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z7, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z8, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z9, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z10, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z11, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z12, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z13, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z14, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z15, (R8)
+	ADDQ             DI, R8
+	ADDQ             $0x10, BX
+	CMPQ             BX, AX
+	JL               band16_false_tile
+	ADDQ             $0x10, SI
+	JMP              band16_false
+
+band16_false_done:
+band8_false:
+	MOVQ AX, BX
+	SUBQ SI, BX
+	JZ   done
+	CMPQ BX, $0x08
+	JL   band8_false_done
+	MOVQ SI, BX
+	ANDQ $-16, BX
+
+band8_false_tile:
+	MOVQ     AX, DI
+	SUBQ     BX, DI
+	MOVQ     $0x00000010, R8
+	CMPQ     DI, R8
+	CMOVQLT  DI, R8
+	LEAQ     coreLaneMasks<>+0(SB), DI
+	NEGQ     R8
+	VMOVUPS  64(DI)(R8*4), Z0
+	VPMOVD2M Z0, K1
+	MOVQ     stride+8(FP), DI
+	SHLQ     $0x02, DI
+	MOVQ     SI, R8
+	IMULQ    DI, R8
+	MOVQ     a+16(FP), R9
+	ADDQ     R9, R8
+	LEAQ     (R8)(BX*4), R8
+	VMOVUPS  (R8), Z0
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z1
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z2
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z3
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z4
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z5
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z6
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z7
+	ADDQ     DI, R8
+	XORQ     DI, DI
+	MOVQ     count+56(FP), R8
+	MOVQ     weights_base+88(FP), R9
+
+band8_false_rows:
+	MOVLQSX          (DX)(DI*4), R10
+	IMULQ            AX, R10
+	LEAQ             (CX)(R10*4), R10
+	VMOVUPS.Z        (R10)(BX*4), K1, Z8
+	LEAQ             (R10)(SI*4), R10
+	VBROADCASTSS     (R9)(DI*4), Z9
+	VMULPS           Z9, Z8, Z8
+	VFMADD231PS.BCST (R10), Z8, Z0
+	VFMADD231PS.BCST 4(R10), Z8, Z1
+	VFMADD231PS.BCST 8(R10), Z8, Z2
+	VFMADD231PS.BCST 12(R10), Z8, Z3
+	VFMADD231PS.BCST 16(R10), Z8, Z4
+	VFMADD231PS.BCST 20(R10), Z8, Z5
+	VFMADD231PS.BCST 24(R10), Z8, Z6
+	VFMADD231PS.BCST 28(R10), Z8, Z7
+	INCQ             DI
+	CMPQ             DI, R8
+	JL               band8_false_rows
+	MOVQ             stride+8(FP), DI
+	SHLQ             $0x02, DI
+	MOVQ             SI, R8
+	IMULQ            DI, R8
+	MOVQ             a+16(FP), R9
+	ADDQ             R9, R8
+	LEAQ             (R8)(BX*4), R8
+	VMOVUPS          Z0, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z1, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z2, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z3, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z4, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z5, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z6, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z7, (R8)
+	ADDQ             DI, R8
+	ADDQ             $0x10, BX
+	CMPQ             BX, AX
+	JL               band8_false_tile
+	ADDQ             $0x08, SI
+	JMP              band8_false
+
+band8_false_done:
+band4_false:
+	MOVQ AX, BX
+	SUBQ SI, BX
+	JZ   done
+	CMPQ BX, $0x04
+	JL   band4_false_done
+	MOVQ SI, BX
+	ANDQ $-16, BX
+
+band4_false_tile:
+	MOVQ     AX, DI
+	SUBQ     BX, DI
+	MOVQ     $0x00000010, R8
+	CMPQ     DI, R8
+	CMOVQLT  DI, R8
+	LEAQ     coreLaneMasks<>+0(SB), DI
+	NEGQ     R8
+	VMOVUPS  64(DI)(R8*4), Z0
+	VPMOVD2M Z0, K1
+	MOVQ     stride+8(FP), DI
+	SHLQ     $0x02, DI
+	MOVQ     SI, R8
+	IMULQ    DI, R8
+	MOVQ     a+16(FP), R9
+	ADDQ     R9, R8
+	LEAQ     (R8)(BX*4), R8
+	VMOVUPS  (R8), Z0
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z1
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z2
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z3
+	ADDQ     DI, R8
+	XORQ     DI, DI
+	MOVQ     count+56(FP), R8
+	MOVQ     weights_base+88(FP), R9
+
+band4_false_rows:
+	MOVLQSX          (DX)(DI*4), R10
+	IMULQ            AX, R10
+	LEAQ             (CX)(R10*4), R10
+	VMOVUPS.Z        (R10)(BX*4), K1, Z4
+	LEAQ             (R10)(SI*4), R10
+	VBROADCASTSS     (R9)(DI*4), Z5
+	VMULPS           Z5, Z4, Z4
+	VFMADD231PS.BCST (R10), Z4, Z0
+	VFMADD231PS.BCST 4(R10), Z4, Z1
+	VFMADD231PS.BCST 8(R10), Z4, Z2
+	VFMADD231PS.BCST 12(R10), Z4, Z3
+	INCQ             DI
+	CMPQ             DI, R8
+	JL               band4_false_rows
+	MOVQ             stride+8(FP), DI
+	SHLQ             $0x02, DI
+	MOVQ             SI, R8
+	IMULQ            DI, R8
+	MOVQ             a+16(FP), R9
+	ADDQ             R9, R8
+	LEAQ             (R8)(BX*4), R8
+	VMOVUPS          Z0, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z1, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z2, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z3, (R8)
+	ADDQ             DI, R8
+	ADDQ             $0x10, BX
+	CMPQ             BX, AX
+	JL               band4_false_tile
+	ADDQ             $0x04, SI
+	JMP              band4_false
+
+band4_false_done:
+band2_false:
+	MOVQ AX, BX
+	SUBQ SI, BX
+	JZ   done
+	CMPQ BX, $0x02
+	JL   band2_false_done
+	MOVQ SI, BX
+	ANDQ $-16, BX
+
+band2_false_tile:
+	MOVQ     AX, DI
+	SUBQ     BX, DI
+	MOVQ     $0x00000010, R8
+	CMPQ     DI, R8
+	CMOVQLT  DI, R8
+	LEAQ     coreLaneMasks<>+0(SB), DI
+	NEGQ     R8
+	VMOVUPS  64(DI)(R8*4), Z0
+	VPMOVD2M Z0, K1
+	MOVQ     stride+8(FP), DI
+	SHLQ     $0x02, DI
+	MOVQ     SI, R8
+	IMULQ    DI, R8
+	MOVQ     a+16(FP), R9
+	ADDQ     R9, R8
+	LEAQ     (R8)(BX*4), R8
+	VMOVUPS  (R8), Z0
+	ADDQ     DI, R8
+	VMOVUPS  (R8), Z1
+	ADDQ     DI, R8
+	XORQ     DI, DI
+	MOVQ     count+56(FP), R8
+	MOVQ     weights_base+88(FP), R9
+
+band2_false_rows:
+	MOVLQSX          (DX)(DI*4), R10
+	IMULQ            AX, R10
+	LEAQ             (CX)(R10*4), R10
+	VMOVUPS.Z        (R10)(BX*4), K1, Z2
+	LEAQ             (R10)(SI*4), R10
+	VBROADCASTSS     (R9)(DI*4), Z3
+	VMULPS           Z3, Z2, Z2
+	VFMADD231PS.BCST (R10), Z2, Z0
+	VFMADD231PS.BCST 4(R10), Z2, Z1
+	INCQ             DI
+	CMPQ             DI, R8
+	JL               band2_false_rows
+	MOVQ             stride+8(FP), DI
+	SHLQ             $0x02, DI
+	MOVQ             SI, R8
+	IMULQ            DI, R8
+	MOVQ             a+16(FP), R9
+	ADDQ             R9, R8
+	LEAQ             (R8)(BX*4), R8
+	VMOVUPS          Z0, (R8)
+	ADDQ             DI, R8
+	VMOVUPS          Z1, (R8)
+	ADDQ             DI, R8
+	ADDQ             $0x10, BX
+	CMPQ             BX, AX
+	JL               band2_false_tile
+	ADDQ             $0x02, SI
+	JMP              band2_false
+
+band2_false_done:
+band1_false:
+	MOVQ AX, BX
+	SUBQ SI, BX
+	JZ   done
+	CMPQ BX, $0x01
+	JL   band1_false_done
+	MOVQ SI, BX
+	ANDQ $-16, BX
+
+band1_false_tile:
+	MOVQ     AX, DI
+	SUBQ     BX, DI
+	MOVQ     $0x00000010, R8
+	CMPQ     DI, R8
+	CMOVQLT  DI, R8
+	LEAQ     coreLaneMasks<>+0(SB), DI
+	NEGQ     R8
+	VMOVUPS  64(DI)(R8*4), Z0
+	VPMOVD2M Z0, K1
+	MOVQ     stride+8(FP), DI
+	SHLQ     $0x02, DI
+	MOVQ     SI, R8
+	IMULQ    DI, R8
+	MOVQ     a+16(FP), R9
+	ADDQ     R9, R8
+	LEAQ     (R8)(BX*4), R8
+	VMOVUPS  (R8), Z0
+	ADDQ     DI, R8
+	XORQ     DI, DI
+	MOVQ     count+56(FP), R8
+	MOVQ     weights_base+88(FP), R9
+
+band1_false_rows:
+	MOVLQSX          (DX)(DI*4), R10
+	IMULQ            AX, R10
+	LEAQ             (CX)(R10*4), R10
+	VMOVUPS.Z        (R10)(BX*4), K1, Z1
+	LEAQ             (R10)(SI*4), R10
+	VBROADCASTSS     (R9)(DI*4), Z2
+	VMULPS           Z2, Z1, Z1
+	VFMADD231PS.BCST (R10), Z1, Z0
+	INCQ             DI
+	CMPQ             DI, R8
+	JL               band1_false_rows
+	MOVQ             stride+8(FP), DI
+	SHLQ             $0x02, DI
+	MOVQ             SI, R8
+	IMULQ            DI, R8
+	MOVQ             a+16(FP), R9
+	ADDQ             R9, R8
+	LEAQ             (R8)(BX*4), R8
+	VMOVUPS          Z0, (R8)
+	ADDQ             DI, R8
+	ADDQ             $0x10, BX
+	CMPQ             BX, AX
+	JL               band1_false_tile
+	ADDQ             $0x01, SI
+	JMP              band1_false
+
+band1_false_done:
+done:
+	MOVB $0x01, AL
+	MOVB AL, ret+136(FP)
+	VZEROUPPER
+	RET
+
+failed:
+	MOVB $0x00, AL
+	MOVB AL, ret+136(FP)
+	VZEROUPPER
+	RET
+
+// func factoriseAVX2(n int, stride int, a *float32, b *float32, y *float32, pivots *float32) bool
+// Requires: AVX, FMA3
+TEXT ·factoriseAVX2(SB), NOSPLIT, $16-49
+	MOVQ stride+8(FP), AX
+	SHLQ $0x02, AX
+	XORQ CX, CX
+	MOVQ a+16(FP), DX
+	MOVQ pivots+40(FP), BX
+
+panel:
+	TESTQ CX, CX
+	JZ    subtracted
+	MOVQ  CX, SI
+	ANDQ  $-8, SI
+	MOVQ  stride+8(FP), DI
+	LEAQ  -24(DI), DI
+	CMPQ  SI, DI
+	JG    strip3_done
+
+strip3:
+	LEAQ    (DX)(SI*4), R8
+	LEAQ    (R8)(AX*2), R9
+	VMOVUPS (R8), Y0
+	VMOVUPS 32(R8), Y1
+	VMOVUPS 64(R8), Y2
+	VMOVUPS (R8)(AX*1), Y3
+	VMOVUPS 32(R8)(AX*1), Y4
+	VMOVUPS 64(R8)(AX*1), Y5
+	VMOVUPS (R9), Y6
+	VMOVUPS 32(R9), Y7
+	VMOVUPS 64(R9), Y8
+	VMOVUPS (R9)(AX*1), Y9
+	VMOVUPS 32(R9)(AX*1), Y10
+	VMOVUPS 64(R9)(AX*1), Y11
+	MOVQ    a+16(FP), R10
+
+strip3_k:
+	VMOVUPS      (R10)(SI*4), Y12
+	VMOVUPS      32(R10)(SI*4), Y13
+	VMOVUPS      64(R10)(SI*4), Y14
+	VBROADCASTSS (R10)(CX*4), Y15
+	VFNMADD231PS Y12, Y15, Y0
+	VFNMADD231PS Y13, Y15, Y1
+	VFNMADD231PS Y14, Y15, Y2
+	VBROADCASTSS 4(R10)(CX*4), Y15
+	VFNMADD231PS Y12, Y15, Y3
+	VFNMADD231PS Y13, Y15, Y4
+	VFNMADD231PS Y14, Y15, Y5
+	VBROADCASTSS 8(R10)(CX*4), Y15
+	VFNMADD231PS Y12, Y15, Y6
+	VFNMADD231PS Y13, Y15, Y7
+	VFNMADD231PS Y14, Y15, Y8
+	VBROADCASTSS 12(R10)(CX*4), Y15
+	VFNMADD231PS Y12, Y15, Y9
+	VFNMADD231PS Y13, Y15, Y10
+	VFNMADD231PS Y14, Y15, Y11
+	ADDQ         AX, R10
+	CMPQ         R10, DX
+	JB           strip3_k
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, 32(R8)
+	VMOVUPS      Y2, 64(R8)
+	VMOVUPS      Y3, (R8)(AX*1)
+	VMOVUPS      Y4, 32(R8)(AX*1)
+	VMOVUPS      Y5, 64(R8)(AX*1)
+	VMOVUPS      Y6, (R9)
+	VMOVUPS      Y7, 32(R9)
+	VMOVUPS      Y8, 64(R9)
+	VMOVUPS      Y9, (R9)(AX*1)
+	VMOVUPS      Y10, 32(R9)(AX*1)
+	VMOVUPS      Y11, 64(R9)(AX*1)
+	ADDQ         $0x00000018, SI
+	CMPQ         SI, DI
+	JLE          strip3
+
+strip3_done:
+	MOVQ stride+8(FP), DI
+	LEAQ -16(DI), DI
+	CMPQ SI, DI
+	JG   strip2_done
+
+strip2:
+	LEAQ    (DX)(SI*4), R8
+	LEAQ    (R8)(AX*2), R9
+	VMOVUPS (R8), Y0
+	VMOVUPS 32(R8), Y1
+	VMOVUPS (R8)(AX*1), Y2
+	VMOVUPS 32(R8)(AX*1), Y3
+	VMOVUPS (R9), Y4
+	VMOVUPS 32(R9), Y5
+	VMOVUPS (R9)(AX*1), Y6
+	VMOVUPS 32(R9)(AX*1), Y7
+	MOVQ    a+16(FP), R10
+
+strip2_k:
+	VMOVUPS      (R10)(SI*4), Y8
+	VMOVUPS      32(R10)(SI*4), Y9
+	VBROADCASTSS (R10)(CX*4), Y10
+	VFNMADD231PS Y8, Y10, Y0
+	VFNMADD231PS Y9, Y10, Y1
+	VBROADCASTSS 4(R10)(CX*4), Y10
+	VFNMADD231PS Y8, Y10, Y2
+	VFNMADD231PS Y9, Y10, Y3
+	VBROADCASTSS 8(R10)(CX*4), Y10
+	VFNMADD231PS Y8, Y10, Y4
+	VFNMADD231PS Y9, Y10, Y5
+	VBROADCASTSS 12(R10)(CX*4), Y10
+	VFNMADD231PS Y8, Y10, Y6
+	VFNMADD231PS Y9, Y10, Y7
+	ADDQ         AX, R10
+	CMPQ         R10, DX
+	JB           strip2_k
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, 32(R8)
+	VMOVUPS      Y2, (R8)(AX*1)
+	VMOVUPS      Y3, 32(R8)(AX*1)
+	VMOVUPS      Y4, (R9)
+	VMOVUPS      Y5, 32(R9)
+	VMOVUPS      Y6, (R9)(AX*1)
+	VMOVUPS      Y7, 32(R9)(AX*1)
+	ADDQ         $0x00000010, SI
+	CMPQ         SI, DI
+	JLE          strip2
+
+strip2_done:
+	MOVQ stride+8(FP), DI
+	LEAQ -8(DI), DI
+	CMPQ SI, DI
+	JG   strip1_done
+
+strip1:
+	LEAQ    (DX)(SI*4), R8
+	LEAQ    (R8)(AX*2), R9
+	VMOVUPS (R8), Y0
+	VMOVUPS (R8)(AX*1), Y1
+	VMOVUPS (R9), Y2
+	VMOVUPS (R9)(AX*1), Y3
+	MOVQ    a+16(FP), R10
+
+strip1_k:
+	VMOVUPS      (R10)(SI*4), Y4
+	VBROADCASTSS (R10)(CX*4), Y5
+	VFNMADD231PS Y4, Y5, Y0
+	VBROADCASTSS 4(R10)(CX*4), Y5
+	VFNMADD231PS Y4, Y5, Y1
+	VBROADCASTSS 8(R10)(CX*4), Y5
+	VFNMADD231PS Y4, Y5, Y2
+	VBROADCASTSS 12(R10)(CX*4), Y5
+	VFNMADD231PS Y4, Y5, Y3
+	ADDQ         AX, R10
+	CMPQ         R10, DX
+	JB           strip1_k
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, (R8)(AX*1)
+	VMOVUPS      Y2, (R9)
+	VMOVUPS      Y3, (R9)(AX*1)
+	ADDQ         $0x00000008, SI
+	CMPQ         SI, DI
+	JLE          strip1
+
+strip1_done:
+subtracted:
+	MOVQ         b+24(FP), SI
+	LEAQ         (DX)(CX*4), DI
+	LEAQ         (DI)(AX*2), R8
+	VMOVSS       (DI), X0
+	VMOVSS       4(DI), X1
+	VMOVSS       8(DI), X2
+	VMOVSS       12(DI), X3
+	VMOVSS       (SI)(CX*4), X4
+	VMOVSS       4(DI)(AX*1), X5
+	VMOVSS       8(DI)(AX*1), X6
+	VMOVSS       12(DI)(AX*1), X7
+	VMOVSS       4(SI)(CX*4), X8
+	VMOVSS       8(R8), X9
+	VMOVSS       12(R8), X10
+	VMOVSS       8(SI)(CX*4), X11
+	VMOVSS       12(R8)(AX*1), X12
+	VMOVSS       12(SI)(CX*4), X13
+	MOVL         $0x3f800000, SI
+	VMOVD        SI, X14
+	VDIVSS       X0, X14, X0
+	VMULSS       X0, X1, X14
+	VMOVSS       X14, 16(BX)
+	VFNMADD231SS X14, X1, X5
+	VFNMADD231SS X14, X2, X6
+	VFNMADD231SS X14, X3, X7
+	VFNMADD231SS X14, X4, X8
+	VMULSS       X0, X2, X14
+	VMOVSS       X14, 32(BX)
+	VFNMADD231SS X14, X2, X9
+	VFNMADD231SS X14, X3, X10
+	VFNMADD231SS X14, X4, X11
+	VMULSS       X0, X3, X14
+	VMOVSS       X14, 48(BX)
+	VFNMADD231SS X14, X3, X12
+	VFNMADD231SS X14, X4, X13
+	VMULSS       X0, X4, X14
+	VMOVSS       X14, (SP)
+	VMOVD        X0, SI
+	DECL         SI
+	CMPL         SI, $0x7f7fffff
+	JAE          failed
+	VSQRTSS      X0, X0, X0
+	VMOVSS       X0, (BX)
+	VMULSS       X0, X4, X14
+	MOVQ         y+32(FP), SI
+	VMOVSS       X14, (SI)(CX*4)
+	MOVL         $0x3f800000, SI
+	VMOVD        SI, X0
+	VDIVSS       X5, X0, X5
+	VMULSS       X5, X6, X0
+	VMOVSS       X0, 36(BX)
+	VFNMADD231SS X0, X6, X9
+	VFNMADD231SS X0, X7, X10
+	VFNMADD231SS X0, X8, X11
+	VMULSS       X5, X7, X0
+	VMOVSS       X0, 52(BX)
+	VFNMADD231SS X0, X7, X12
+	VFNMADD231SS X0, X8, X13
+	VMULSS       X5, X8, X0
+	VMOVSS       X0, 4(SP)
+	VMOVD        X5, SI
+	DECL         SI
+	CMPL         SI, $0x7f7fffff
+	JAE          failed
+	VSQRTSS      X5, X5, X5
+	VMOVSS       X5, 4(BX)
+	VMULSS       X5, X8, X0
+	MOVQ         y+32(FP), SI
+	VMOVSS       X0, 4(SI)(CX*4)
+	MOVL         $0x3f800000, SI
+	VMOVD        SI, X0
+	VDIVSS       X9, X0, X9
+	VMULSS       X9, X10, X0
+	VMOVSS       X0, 56(BX)
+	VFNMADD231SS X0, X10, X12
+	VFNMADD231SS X0, X11, X13
+	VMULSS       X9, X11, X0
+	VMOVSS       X0, 8(SP)
+	VMOVD        X9, SI
+	DECL         SI
+	CMPL         SI, $0x7f7fffff
+	JAE          failed
+	VSQRTSS      X9, X9, X9
+	VMOVSS       X9, 8(BX)
+	VMULSS       X9, X11, X0
+	MOVQ         y+32(FP), SI
+	VMOVSS       X0, 8(SI)(CX*4)
+	MOVL         $0x3f800000, SI
+	VMOVD        SI, X0
+	VDIVSS       X12, X0, X12
+	VMULSS       X12, X13, X0
+	VMOVSS       X0, 12(SP)
+	VMOVD        X12, SI
+	DECL         SI
+	CMPL         SI, $0x7f7fffff
+	JAE          failed
+	VSQRTSS      X12, X12, X12
+	VMOVSS       X12, 12(BX)
+	VMULSS       X12, X13, X0
+	MOVQ         y+32(FP), SI
+	VMOVSS       X0, 12(SI)(CX*4)
+	MOVQ         CX, SI
+	ANDQ         $-8, SI
+	MOVQ         b+24(FP), DI
+	MOVQ         stride+8(FP), R8
+	LEAQ         -8(R8), R8
+	CMPQ         SI, R8
+	JG           eliminate_done
+
+eliminate:
+	LEAQ         (DX)(SI*4), R9
+	LEAQ         (R9)(AX*2), R10
+	VMOVUPS      (R9), Y0
+	VBROADCASTSS (BX), Y1
+	VMULPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (R9)
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS 16(BX), Y2
+	VFNMADD231PS Y2, Y0, Y1
+	VBROADCASTSS 4(BX), Y2
+	VMULPS       Y1, Y2, Y2
+	VMOVUPS      Y2, (R9)(AX*1)
+	VMOVUPS      (R10), Y2
+	VBROADCASTSS 32(BX), Y3
+	VFNMADD231PS Y3, Y0, Y2
+	VBROADCASTSS 36(BX), Y3
+	VFNMADD231PS Y3, Y1, Y2
+	VBROADCASTSS 8(BX), Y3
+	VMULPS       Y2, Y3, Y3
+	VMOVUPS      Y3, (R10)
+	VMOVUPS      (R10)(AX*1), Y3
+	VBROADCASTSS 48(BX), Y4
+	VFNMADD231PS Y4, Y0, Y3
+	VBROADCASTSS 52(BX), Y4
+	VFNMADD231PS Y4, Y1, Y3
+	VBROADCASTSS 56(BX), Y4
+	VFNMADD231PS Y4, Y2, Y3
+	VBROADCASTSS 12(BX), Y4
+	VMULPS       Y3, Y4, Y4
+	VMOVUPS      Y4, (R10)(AX*1)
+	VMOVUPS      (DI)(SI*4), Y4
+	VBROADCASTSS (SP), Y5
+	VFNMADD231PS Y5, Y0, Y4
+	VBROADCASTSS 4(SP), Y0
+	VFNMADD231PS Y0, Y1, Y4
+	VBROADCASTSS 8(SP), Y0
+	VFNMADD231PS Y0, Y2, Y4
+	VBROADCASTSS 12(SP), Y0
+	VFNMADD231PS Y0, Y3, Y4
+	VMOVUPS      Y4, (DI)(SI*4)
+	ADDQ         $0x00000008, SI
+	CMPQ         SI, R8
+	JLE          eliminate
+
+eliminate_done:
+	LEAQ (DX)(AX*4), DX
+	ADDQ $0x40, BX
+	ADDQ $0x04, CX
+	MOVQ n+0(FP), SI
+	CMPQ CX, SI
+	JL   panel
+	MOVB $0x01, AL
+	MOVB AL, ret+48(FP)
+	VZEROUPPER
+	RET
+
+failed:
+	MOVB $0x00, AL
+	MOVB AL, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func factoriseAVX512(n int, stride int, a *float32, b *float32, y *float32, pivots *float32) bool
+// Requires: AVX, AVX512F, FMA3
+TEXT ·factoriseAVX512(SB), NOSPLIT, $16-49
+	MOVQ stride+8(FP), AX
+	SHLQ $0x02, AX
+	XORQ CX, CX
+	MOVQ a+16(FP), DX
+	MOVQ pivots+40(FP), BX
+
+panel:
+	TESTQ CX, CX
+	JZ    subtracted
+	MOVQ  CX, SI
+	ANDQ  $-16, SI
+	MOVQ  stride+8(FP), DI
+	LEAQ  -48(DI), DI
+	CMPQ  SI, DI
+	JG    strip3_done
+
+strip3:
+	LEAQ    (DX)(SI*4), R8
+	LEAQ    (R8)(AX*2), R9
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS 128(R8), Z2
+	VMOVUPS (R8)(AX*1), Z3
+	VMOVUPS 64(R8)(AX*1), Z4
+	VMOVUPS 128(R8)(AX*1), Z5
+	VMOVUPS (R9), Z6
+	VMOVUPS 64(R9), Z7
+	VMOVUPS 128(R9), Z8
+	VMOVUPS (R9)(AX*1), Z9
+	VMOVUPS 64(R9)(AX*1), Z10
+	VMOVUPS 128(R9)(AX*1), Z11
+	MOVQ    a+16(FP), R10
+
+strip3_k:
+	VMOVUPS      (R10)(SI*4), Z12
+	VMOVUPS      64(R10)(SI*4), Z13
+	VMOVUPS      128(R10)(SI*4), Z14
+	VBROADCASTSS (R10)(CX*4), Z15
+	VFNMADD231PS Z12, Z15, Z0
+	VFNMADD231PS Z13, Z15, Z1
+	VFNMADD231PS Z14, Z15, Z2
+	VBROADCASTSS 4(R10)(CX*4), Z15
+	VFNMADD231PS Z12, Z15, Z3
+	VFNMADD231PS Z13, Z15, Z4
+	VFNMADD231PS Z14, Z15, Z5
+	VBROADCASTSS 8(R10)(CX*4), Z15
+	VFNMADD231PS Z12, Z15, Z6
+	VFNMADD231PS Z13, Z15, Z7
+	VFNMADD231PS Z14, Z15, Z8
+	VBROADCASTSS 12(R10)(CX*4), Z15
+	VFNMADD231PS Z12, Z15, Z9
+	VFNMADD231PS Z13, Z15, Z10
+	VFNMADD231PS Z14, Z15, Z11
+	ADDQ         AX, R10
+	CMPQ         R10, DX
+	JB           strip3_k
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z2, 128(R8)
+	VMOVUPS      Z3, (R8)(AX*1)
+	VMOVUPS      Z4, 64(R8)(AX*1)
+	VMOVUPS      Z5, 128(R8)(AX*1)
+	VMOVUPS      Z6, (R9)
+	VMOVUPS      Z7, 64(R9)
+	VMOVUPS      Z8, 128(R9)
+	VMOVUPS      Z9, (R9)(AX*1)
+	VMOVUPS      Z10, 64(R9)(AX*1)
+	VMOVUPS      Z11, 128(R9)(AX*1)
+	ADDQ         $0x00000030, SI
+	CMPQ         SI, DI
+	JLE          strip3
+
+strip3_done:
+	MOVQ stride+8(FP), DI
+	LEAQ -32(DI), DI
+	CMPQ SI, DI
+	JG   strip2_done
+
+strip2:
+	LEAQ    (DX)(SI*4), R8
+	LEAQ    (R8)(AX*2), R9
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS (R8)(AX*1), Z2
+	VMOVUPS 64(R8)(AX*1), Z3
+	VMOVUPS (R9), Z4
+	VMOVUPS 64(R9), Z5
+	VMOVUPS (R9)(AX*1), Z6
+	VMOVUPS 64(R9)(AX*1), Z7
+	MOVQ    a+16(FP), R10
+
+strip2_k:
+	VMOVUPS      (R10)(SI*4), Z8
+	VMOVUPS      64(R10)(SI*4), Z9
+	VBROADCASTSS (R10)(CX*4), Z10
+	VFNMADD231PS Z8, Z10, Z0
+	VFNMADD231PS Z9, Z10, Z1
+	VBROADCASTSS 4(R10)(CX*4), Z10
+	VFNMADD231PS Z8, Z10, Z2
+	VFNMADD231PS Z9, Z10, Z3
+	VBROADCASTSS 8(R10)(CX*4), Z10
+	VFNMADD231PS Z8, Z10, Z4
+	VFNMADD231PS Z9, Z10, Z5
+	VBROADCASTSS 12(R10)(CX*4), Z10
+	VFNMADD231PS Z8, Z10, Z6
+	VFNMADD231PS Z9, Z10, Z7
+	ADDQ         AX, R10
+	CMPQ         R10, DX
+	JB           strip2_k
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z2, (R8)(AX*1)
+	VMOVUPS      Z3, 64(R8)(AX*1)
+	VMOVUPS      Z4, (R9)
+	VMOVUPS      Z5, 64(R9)
+	VMOVUPS      Z6, (R9)(AX*1)
+	VMOVUPS      Z7, 64(R9)(AX*1)
+	ADDQ         $0x00000020, SI
+	CMPQ         SI, DI
+	JLE          strip2
+
+strip2_done:
+	MOVQ stride+8(FP), DI
+	LEAQ -16(DI), DI
+	CMPQ SI, DI
+	JG   strip1_done
+
+strip1:
+	LEAQ    (DX)(SI*4), R8
+	LEAQ    (R8)(AX*2), R9
+	VMOVUPS (R8), Z0
+	VMOVUPS (R8)(AX*1), Z1
+	VMOVUPS (R9), Z2
+	VMOVUPS (R9)(AX*1), Z3
+	MOVQ    a+16(FP), R10
+
+strip1_k:
+	VMOVUPS      (R10)(SI*4), Z4
+	VBROADCASTSS (R10)(CX*4), Z5
+	VFNMADD231PS Z4, Z5, Z0
+	VBROADCASTSS 4(R10)(CX*4), Z5
+	VFNMADD231PS Z4, Z5, Z1
+	VBROADCASTSS 8(R10)(CX*4), Z5
+	VFNMADD231PS Z4, Z5, Z2
+	VBROADCASTSS 12(R10)(CX*4), Z5
+	VFNMADD231PS Z4, Z5, Z3
+	ADDQ         AX, R10
+	CMPQ         R10, DX
+	JB           strip1_k
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, (R8)(AX*1)
+	VMOVUPS      Z2, (R9)
+	VMOVUPS      Z3, (R9)(AX*1)
+	ADDQ         $0x00000010, SI
+	CMPQ         SI, DI
+	JLE          strip1
+
+strip1_done:
+subtracted:
+	MOVQ         b+24(FP), SI
+	LEAQ         (DX)(CX*4), DI
+	LEAQ         (DI)(AX*2), R8
+	VMOVSS       (DI), X0
+	VMOVSS       4(DI), X1
+	VMOVSS       8(DI), X2
+	VMOVSS       12(DI), X3
+	VMOVSS       (SI)(CX*4), X4
+	VMOVSS       4(DI)(AX*1), X5
+	VMOVSS       8(DI)(AX*1), X6
+	VMOVSS       12(DI)(AX*1), X7
+	VMOVSS       4(SI)(CX*4), X8
+	VMOVSS       8(R8), X9
+	VMOVSS       12(R8), X10
+	VMOVSS       8(SI)(CX*4), X11
+	VMOVSS       12(R8)(AX*1), X12
+	VMOVSS       12(SI)(CX*4), X13
+	MOVL         $0x3f800000, SI
+	VMOVD        SI, X14
+	VDIVSS       X0, X14, X0
+	VMULSS       X0, X1, X14
+	VMOVSS       X14, 16(BX)
+	VFNMADD231SS X14, X1, X5
+	VFNMADD231SS X14, X2, X6
+	VFNMADD231SS X14, X3, X7
+	VFNMADD231SS X14, X4, X8
+	VMULSS       X0, X2, X14
+	VMOVSS       X14, 32(BX)
+	VFNMADD231SS X14, X2, X9
+	VFNMADD231SS X14, X3, X10
+	VFNMADD231SS X14, X4, X11
+	VMULSS       X0, X3, X14
+	VMOVSS       X14, 48(BX)
+	VFNMADD231SS X14, X3, X12
+	VFNMADD231SS X14, X4, X13
+	VMULSS       X0, X4, X14
+	VMOVSS       X14, (SP)
+	VMOVD        X0, SI
+	DECL         SI
+	CMPL         SI, $0x7f7fffff
+	JAE          failed
+	VSQRTSS      X0, X0, X0
+	VMOVSS       X0, (BX)
+	VMULSS       X0, X4, X14
+	MOVQ         y+32(FP), SI
+	VMOVSS       X14, (SI)(CX*4)
+	MOVL         $0x3f800000, SI
+	VMOVD        SI, X0
+	VDIVSS       X5, X0, X5
+	VMULSS       X5, X6, X0
+	VMOVSS       X0, 36(BX)
+	VFNMADD231SS X0, X6, X9
+	VFNMADD231SS X0, X7, X10
+	VFNMADD231SS X0, X8, X11
+	VMULSS       X5, X7, X0
+	VMOVSS       X0, 52(BX)
+	VFNMADD231SS X0, X7, X12
+	VFNMADD231SS X0, X8, X13
+	VMULSS       X5, X8, X0
+	VMOVSS       X0, 4(SP)
+	VMOVD        X5, SI
+	DECL         SI
+	CMPL         SI, $0x7f7fffff
+	JAE          failed
+	VSQRTSS      X5, X5, X5
+	VMOVSS       X5, 4(BX)
+	VMULSS       X5, X8, X0
+	MOVQ         y+32(FP), SI
+	VMOVSS       X0, 4(SI)(CX*4)
+	MOVL         $0x3f800000, SI
+	VMOVD        SI, X0
+	VDIVSS       X9, X0, X9
+	VMULSS       X9, X10, X0
+	VMOVSS       X0, 56(BX)
+	VFNMADD231SS X0, X10, X12
+	VFNMADD231SS X0, X11, X13
+	VMULSS       X9, X11, X0
+	VMOVSS       X0, 8(SP)
+	VMOVD        X9, SI
+	DECL         SI
+	CMPL         SI, $0x7f7fffff
+	JAE          failed
+	VSQRTSS      X9, X9, X9
+	VMOVSS       X9, 8(BX)
+	VMULSS       X9, X11, X0
+	MOVQ         y+32(FP), SI
+	VMOVSS       X0, 8(SI)(CX*4)
+	MOVL         $0x3f800000, SI
+	VMOVD        SI, X0
+	VDIVSS       X12, X0, X12
+	VMULSS       X12, X13, X0
+	VMOVSS       X0, 12(SP)
+	VMOVD        X12, SI
+	DECL         SI
+	CMPL         SI, $0x7f7fffff
+	JAE          failed
+	VSQRTSS      X12, X12, X12
+	VMOVSS       X12, 12(BX)
+	VMULSS       X12, X13, X0
+	MOVQ         y+32(FP), SI
+	VMOVSS       X0, 12(SI)(CX*4)
+	MOVQ         CX, SI
+	ANDQ         $-16, SI
+	MOVQ         b+24(FP), DI
+	MOVQ         stride+8(FP), R8
+	LEAQ         -16(R8), R8
+	CMPQ         SI, R8
+	JG           eliminate_done
+
+eliminate:
+	LEAQ         (DX)(SI*4), R9
+	LEAQ         (R9)(AX*2), R10
+	VMOVUPS      (R9), Z0
+	VBROADCASTSS (BX), Z1
+	VMULPS       Z0, Z1, Z1
+	VMOVUPS      Z1, (R9)
+	VMOVUPS      (R9)(AX*1), Z1
+	VBROADCASTSS 16(BX), Z2
+	VFNMADD231PS Z2, Z0, Z1
+	VBROADCASTSS 4(BX), Z2
+	VMULPS       Z1, Z2, Z2
+	VMOVUPS      Z2, (R9)(AX*1)
+	VMOVUPS      (R10), Z2
+	VBROADCASTSS 32(BX), Z3
+	VFNMADD231PS Z3, Z0, Z2
+	VBROADCASTSS 36(BX), Z3
+	VFNMADD231PS Z3, Z1, Z2
+	VBROADCASTSS 8(BX), Z3
+	VMULPS       Z2, Z3, Z3
+	VMOVUPS      Z3, (R10)
+	VMOVUPS      (R10)(AX*1), Z3
+	VBROADCASTSS 48(BX), Z4
+	VFNMADD231PS Z4, Z0, Z3
+	VBROADCASTSS 52(BX), Z4
+	VFNMADD231PS Z4, Z1, Z3
+	VBROADCASTSS 56(BX), Z4
+	VFNMADD231PS Z4, Z2, Z3
+	VBROADCASTSS 12(BX), Z4
+	VMULPS       Z3, Z4, Z4
+	VMOVUPS      Z4, (R10)(AX*1)
+	VMOVUPS      (DI)(SI*4), Z4
+	VBROADCASTSS (SP), Z5
+	VFNMADD231PS Z5, Z0, Z4
+	VBROADCASTSS 4(SP), Z0
+	VFNMADD231PS Z0, Z1, Z4
+	VBROADCASTSS 8(SP), Z0
+	VFNMADD231PS Z0, Z2, Z4
+	VBROADCASTSS 12(SP), Z0
+	VFNMADD231PS Z0, Z3, Z4
+	VMOVUPS      Z4, (DI)(SI*4)
+	ADDQ         $0x00000010, SI
+	CMPQ         SI, R8
+	JLE          eliminate
+
+eliminate_done:
+	LEAQ (DX)(AX*4), DX
+	ADDQ $0x40, BX
+	ADDQ $0x04, CX
+	MOVQ n+0(FP), SI
+	CMPQ CX, SI
+	JL   panel
+	MOVB $0x01, AL
+	MOVB AL, ret+48(FP)
+	VZEROUPPER
+	RET
+
+failed:
+	MOVB $0x00, AL
+	MOVB AL, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func substituteAVX2(n int, stride int, a *float32, y *float32, pivots *float32)
+// Requires: AVX, FMA3
+TEXT ·substituteAVX2(SB), NOSPLIT, $0-40
+	MOVQ   stride+8(FP), AX
+	SHLQ   $0x02, AX
+	MOVQ   y+24(FP), CX
+	MOVQ   n+0(FP), BX
+	DECQ   BX
+	ANDQ   $-4, BX
+	MOVQ   BX, SI
+	MOVQ   BX, DI
+	IMULQ  AX, DI
+	MOVQ   a+16(FP), DX
+	ADDQ   DX, DI
+	IMUL3Q $0x10, BX, DX
+	MOVQ   pivots+32(FP), R8
+	ADDQ   R8, DX
+
+panel:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   BX, R8
+	JMP    next
+
+columns:
+	VMOVUPS      (CX)(R8*4), X4
+	LEAQ         (DI)(R8*4), R9
+	LEAQ         (R9)(AX*2), R10
+	VFNMADD231PS (R9), X4, X0
+	VFNMADD231PS (R9)(AX*1), X4, X1
+	VFNMADD231PS (R10), X4, X2
+	VFNMADD231PS (R10)(AX*1), X4, X3
+	SUBQ         $0x04, R8
+
+next:
+	CMPQ         R8, SI
+	JG           columns
+	VHADDPS      X1, X0, X0
+	VHADDPS      X3, X2, X2
+	VHADDPS      X2, X0, X4
+	VADDPS       (CX)(SI*4), X4, X4
+	VMULPS       (DX), X4, X4
+	VPERMILPS    $0xff, X4, X0
+	VFNMADD231PS 48(DX), X0, X4
+	VPERMILPS    $0xaa, X4, X0
+	VFNMADD231PS 32(DX), X0, X4
+	VPERMILPS    $0x55, X4, X0
+	VFNMADD231PS 16(DX), X0, X4
+	VMOVUPS      X4, (CX)(SI*4)
+	SUBQ         AX, DI
+	SUBQ         AX, DI
+	SUBQ         AX, DI
+	SUBQ         AX, DI
+	SUBQ         $0x40, DX
+	SUBQ         $0x04, SI
+	JGE          panel
+	RET
+
+// func substituteAVX512(n int, stride int, a *float32, y *float32, pivots *float32)
+// Requires: AVX, FMA3
+TEXT ·substituteAVX512(SB), NOSPLIT, $0-40
+	MOVQ   stride+8(FP), AX
+	SHLQ   $0x02, AX
+	MOVQ   y+24(FP), CX
+	MOVQ   n+0(FP), BX
+	DECQ   BX
+	ANDQ   $-4, BX
+	MOVQ   BX, SI
+	MOVQ   BX, DI
+	IMULQ  AX, DI
+	MOVQ   a+16(FP), DX
+	ADDQ   DX, DI
+	IMUL3Q $0x10, BX, DX
+	MOVQ   pivots+32(FP), R8
+	ADDQ   R8, DX
+
+panel:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   BX, R8
+	JMP    next
+
+columns:
+	VMOVUPS      (CX)(R8*4), X4
+	LEAQ         (DI)(R8*4), R9
+	LEAQ         (R9)(AX*2), R10
+	VFNMADD231PS (R9), X4, X0
+	VFNMADD231PS (R9)(AX*1), X4, X1
+	VFNMADD231PS (R10), X4, X2
+	VFNMADD231PS (R10)(AX*1), X4, X3
+	SUBQ         $0x04, R8
+
+next:
+	CMPQ         R8, SI
+	JG           columns
+	VHADDPS      X1, X0, X0
+	VHADDPS      X3, X2, X2
+	VHADDPS      X2, X0, X4
+	VADDPS       (CX)(SI*4), X4, X4
+	VMULPS       (DX), X4, X4
+	VPERMILPS    $0xff, X4, X0
+	VFNMADD231PS 48(DX), X0, X4
+	VPERMILPS    $0xaa, X4, X0
+	VFNMADD231PS 32(DX), X0, X4
+	VPERMILPS    $0x55, X4, X0
+	VFNMADD231PS 16(DX), X0, X4
+	VMOVUPS      X4, (CX)(SI*4)
+	SUBQ         AX, DI
+	SUBQ         AX, DI
+	SUBQ         AX, DI
+	SUBQ         AX, DI
+	SUBQ         $0x40, DX
+	SUBQ         $0x04, SI
+	JGE          panel
 	RET

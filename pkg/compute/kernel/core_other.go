@@ -31,3 +31,15 @@ func addRows(table []float32, rows []int32, weights, sum []float32) bool {
 func gemm(m, n, k int, a *float32, aRow, aCol int, b *float32, bRow int, c *float32, cRow int, sign float32, keep bool) {
 	gemmPortable(m, n, k, a, aRow, aCol, b, bRow, c, cRow, sign, keep)
 }
+
+func addOuter(n, stride int, a, b *float32, table []float32, count int, rows []int32, weights, targets []float32) bool {
+	return addOuterPortable(n, stride, a, b, table, count, rows, weights, targets)
+}
+
+func factorise(n, stride int, a, b, y, pivots *float32) bool {
+	return factorisePortable(n, stride, a, b, y, pivots)
+}
+
+func substitute(n, stride int, a, y, pivots *float32) {
+	substitutePortable(n, stride, a, y, pivots)
+}

@@ -177,10 +177,15 @@ func TestOutOfRangePanics(t *testing.T) {
 		"ScanRows no row":   func() { ScanRows(long, short, []int32{0}, long) },
 		"AddRows past":      func() { AddRows(short, []int32{1}, long, long[:4]) },
 		"AddRows weights":   func() { AddRows(long, []int32{0}, nil, short) },
-		"Gemm A":            func() { Gemm(Add, 2, 1, 4, short, 4, 1, long, 1, long, 1) },
-		"Gemm B":            func() { Gemm(Add, 1, 4, 2, long, 2, 1, short, 4, long, 4) },
-		"Gemm C":            func() { Gemm(Add, 2, 4, 1, long, 1, 1, long, 4, short, 4) },
-		"Gemm stride":       func() { Gemm(Add, 2, 1, 1, long, -1, 1, long, 1, long, 1) },
+		"System row": func() {
+			var s System
+			s.Reset(long[:4], long[:2])
+			s.AddRows(short, []int32{0, 3}, long, long)
+		},
+		"Gemm A":      func() { Gemm(Add, 2, 1, 4, short, 4, 1, long, 1, long, 1) },
+		"Gemm B":      func() { Gemm(Add, 1, 4, 2, long, 2, 1, short, 4, long, 4) },
+		"Gemm C":      func() { Gemm(Add, 2, 4, 1, long, 1, 1, long, 4, short, 4) },
+		"Gemm stride": func() { Gemm(Add, 2, 1, 1, long, -1, 1, long, 1, long, 1) },
 	}
 	eachSet(t, func(t *testing.T) {
 		for name, call := range calls {

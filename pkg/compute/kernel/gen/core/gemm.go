@@ -78,10 +78,7 @@ func (g product) tile(name string, a reg.GPVirtual, height, vectors int, mask Ma
 		pointers = append(pointers, next)
 	}
 	Label(name + "_k")
-	across := make([]reg.VecVirtual, vectors)
-	for v := range across {
-		across[v] = g.Load(Mem{Base: b, Disp: v * g.Bytes()}, mask)
-	}
+	across := g.Loads(Mem{Base: b}, vectors, mask)
 	for r, row := range sums {
 		entry := Mem{Base: pointers[r/3]}
 		if r%3 > 0 {

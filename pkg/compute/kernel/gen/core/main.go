@@ -15,5 +15,11 @@ func main() {
 			Name: "gemm", Body: gemm,
 			Signature: "(m, n, k int, a *float32, aRow, aCol int, b *float32, bRow int, c *float32, cRow int, sign float32, keep bool)",
 		},
+		simd.Kernel{
+			Name: "addOuter", Body: addOuter,
+			Signature: "(n, stride int, a, b *float32, table []float32, count int, rows []int32, weights, targets []float32) bool",
+		},
+		simd.Kernel{Name: "factorise", Signature: "(n, stride int, a, b, y, pivots *float32) bool", Body: factorise},
+		simd.Kernel{Name: "substitute", Signature: "(n, stride int, a, y, pivots *float32)", Body: substitute},
 	)
 }

@@ -16,19 +16,28 @@ type table struct{ base, rows, width, lastStart reg.GPVirtual }
 func newTable(width reg.GPVirtual) table {
 	t := table{Base("table"), Base("rows"), width, Len("table")}
 	SUBQ(width, t.lastStart)
-	JL(LabelRef("outside"))
+	JL(LabelRef("failed"))
 	return t
 }
 
 // row returns the address of row rows[j+ahead], or jumps to the failing end that finish writes.
 func (t table) row(j reg.Register, ahead int) reg.GPVirtual {
-	row := GP64()
-	MOVLQSX(At(t.rows, j).Offset(4*ahead), row)
-	IMULQ(t.width, row)
-	CMPQ(row, t.lastStart)
-	JA(LabelRef("outside"))
-	LEAQ(At(t.base, row), row)
-	return row
+	offset := t.offset(j, ahead)
+	CMPQ(offset, t.lastStart)
+	JA(LabelRef("failed"))
+	return t.address(offset)
+}
+
+func (t table) offset(j reg.Register, ahead int) reg.GPVirtual {
+	offset := GP64()
+	MOVLQSX(At(t.rows, j).Offset(4*ahead), offset)
+	IMULQ(t.width, offset)
+	return offset
+}
+
+func (t table) address(offset reg.GPVirtual) reg.GPVirtual {
+	LEAQ(At(t.base, offset), offset)
+	return offset
 }
 
 // finish ends a kernel that reports success.
@@ -40,7 +49,7 @@ func finish() {
 		Leave()
 	}
 	leaveWith(1)
-	Label("outside")
+	Label("failed")
 	leaveWith(0)
 }
 
@@ -116,12 +125,10 @@ func addRows(s Set) {
 	for vectors := most; vectors > 0; vectors-- {
 		name := fmt.Sprint("strip", vectors)
 		Label(name)
-		last, all := GP64(), Copy(U32(s.Lanes))
+		last := GP64()
 		LEAQ(Mem{Base: left, Disp: -(vectors - 1) * s.Lanes}, last)
-		CMPQ(last, all)
-		CMOVQGT(all, last)
 		masks, sums := make([]Mask, vectors), make([]reg.VecVirtual, vectors)
-		masks[vectors-1] = s.FirstLanes(last)
+		masks[vectors-1] = s.UpToLanes(last)
 		for v := range sums {
 			sums[v] = s.Load(Mem{Base: sum, Disp: v * s.Bytes()}, masks[v])
 		}

@@ -118,6 +118,14 @@ func (s Set) FirstLanes(count reg.Register) Mask {
 	return mask
 }
 
+// UpToLanes is FirstLanes for a count that may be more than all.
+func (s Set) UpToLanes(count reg.Register) Mask {
+	lanes := Copy(U32(s.Lanes))
+	CMPQ(count, lanes)
+	CMOVQLT(count, lanes)
+	return s.FirstLanes(lanes)
+}
+
 // Load returns a new vector from memory. Lanes outside the mask are zero, and their memory is not read.
 func (s Set) Load(from Mem, mask Mask) reg.VecVirtual {
 	v := s.Vec()
@@ -130,6 +138,24 @@ func (s Set) Load(from Mem, mask Mask) reg.VecVirtual {
 		VMASKMOVPS(from, mask, v)
 	}
 	return v
+}
+
+// Loads is Load for n vectors in a row.
+func (s Set) Loads(from Mem, n int, mask Mask) []reg.VecVirtual {
+	vectors := make([]reg.VecVirtual, n)
+	for v := range vectors {
+		vectors[v] = s.Load(from.Offset(v*s.Bytes()), mask)
+	}
+	return vectors
+}
+
+// AddScaled adds to sum the vector v times the float32 in memory.
+func (s Set) AddScaled(sum reg.VecVirtual, scale Mem, v reg.VecVirtual) {
+	if s.Wide() {
+		VFMADD231PS_BCST(scale, v, sum)
+	} else {
+		VFMADD231PS(s.Broadcast(scale), v, sum)
+	}
 }
 
 // Operand is Load for a value used once: without a mask, the instruction reads the memory itself.
