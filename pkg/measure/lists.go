@@ -16,8 +16,22 @@ type Judge struct {
 	Likes  []string // sorted
 }
 
-// Judges returns the users who have held-out likes, by the threshold of the training data. Users with
-// no training rows count only if visitors is set. Above a limit other than 0 they are evenly thinned.
+// Activity is the number of rows that a user has in the training data.
+func Activity(trained *dataset.Dataset, userID string) int {
+	ratings, events := history(trained, userID)
+	return ratings.Len() + events.Len()
+}
+
+func history(trained *dataset.Dataset, userID string) (ratings, events dataset.Row) {
+	if user := int(trained.Users.Index(userID)); user >= 0 {
+		return trained.Ratings.Row(user), trained.Events.Row(user)
+	}
+	return ratings, events
+}
+
+// Judges returns the users who have held-out likes, by the threshold of the training data. A like of
+// an item in the user's training rows does not count, since no list may hold it. Users with no
+// training rows count only if visitors is set. Above a limit other than 0 they are evenly thinned.
 func Judges(trained, held *dataset.Dataset, visitors bool, limit int) []Judge {
 	relabelled := *held
 	relabelled.Relevant = trained.Relevant
@@ -31,8 +45,14 @@ func Judges(trained, held *dataset.Dataset, visitors bool, limit int) []Judge {
 			continue
 		}
 		id := held.Users.At(int32(user))
-		known := int(trained.Users.Index(id))
-		if visitors || known >= 0 && trained.Ratings.Row(known).Len()+trained.Events.Row(known).Len() > 0 {
+		ratings, events := history(trained, id)
+		liked = slices.DeleteFunc(liked, func(itemID string) bool {
+			item := trained.Items.Index(itemID)
+			_, rated := ratings.Find(item)
+			_, seen := events.Find(item)
+			return rated || seen
+		})
+		if len(liked) > 0 && (visitors || ratings.Len()+events.Len() > 0) {
 			slices.Sort(liked)
 			judges = append(judges, Judge{id, liked})
 		}
@@ -102,4 +122,58 @@ func (l Lists) NDCG() []float64 {
 		}
 		return gained / ideal
 	})
+}
+
+// Precision returns the share of each judge's N places that hold a like.
+func (l Lists) Precision() []float64 {
+	return l.PerJudge(func(hits []int, _ int) float64 { return float64(len(hits)) / float64(l.N) })
+}
+
+// Recall returns the share of each judge's likes that were listed.
+func (l Lists) Recall() []float64 {
+	return l.PerJudge(func(hits []int, likes int) float64 { return float64(len(hits)) / float64(likes) })
+}
+
+// Hit returns 1 for each judge who was listed a like, and otherwise 0.
+func (l Lists) Hit() []float64 {
+	return l.PerJudge(func(hits []int, _ int) float64 { return float64(min(len(hits), 1)) })
+}
+
+// AveragePrecision returns, for each judge, the sum of the precisions at the hits over the most hits
+// that the list could hold. Its mean is MAP.
+func (l Lists) AveragePrecision() []float64 {
+	return l.PerJudge(func(hits []int, likes int) (sum float64) {
+		for earlier, rank := range hits {
+			sum += float64(earlier+1) / float64(rank+1)
+		}
+		return sum / float64(min(likes, l.N))
+	})
+}
+
+// Novelty returns the mean self-information of each judge's items, in bits: −log₂ of the share of
+// users who have the item in the training data. One more user is counted, who has every item.
+func (l Lists) Novelty(trained *dataset.Dataset) []float64 {
+	rated, seen := trained.Ratings.ColumnCounts(), trained.Events.ColumnCounts()
+	values := make([]float64, len(l.Items))
+	for j, ids := range l.Items {
+		for _, id := range ids {
+			users := 1.0
+			if item := int(trained.Items.Index(id)); item >= 0 && item < len(rated) {
+				users += float64(rated[item] + seen[item])
+			}
+			values[j] += math.Log2(float64(trained.Users.Len()+1)/users) / float64(len(ids))
+		}
+	}
+	return values
+}
+
+// Exposure counts the lists that each item is in. Its length over the catalogue's is the coverage.
+func (l Lists) Exposure() map[string]int {
+	counts := map[string]int{}
+	for _, ids := range l.Items {
+		for _, id := range ids {
+			counts[id]++
+		}
+	}
+	return counts
 }

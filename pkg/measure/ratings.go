@@ -62,8 +62,11 @@ func (r Ratings) SquaredErrors() []float64 {
 	return r.losses(func(miss float64) float64 { return miss * miss })
 }
 
+// AbsoluteErrors returns each rating's absolute error.
+func (r Ratings) AbsoluteErrors() []float64 { return r.losses(math.Abs) }
+
 // MAE is the mean absolute error.
-func (r Ratings) MAE() snapshot.Estimate { return Mean(r.losses(math.Abs)) }
+func (r Ratings) MAE() snapshot.Estimate { return Mean(r.AbsoluteErrors()) }
 
 // RMSE is the root mean squared error. Its standard error comes by the delta method.
 func (r Ratings) RMSE() snapshot.Estimate {
@@ -82,4 +85,41 @@ func (r Ratings) RMSEGain(reference Ratings) snapshot.Estimate {
 		gain.Value, gain.StdErr = gain.Value/sum, gain.StdErr/sum
 	}
 	return gain
+}
+
+// Pearson is the correlation of predictions with the truth. Its Count is 0 if either is constant.
+func (r Ratings) Pearson() snapshot.Estimate {
+	mean := func(values []float32) (sum float64) {
+		for _, v := range values {
+			sum += float64(v)
+		}
+		return sum / float64(len(values))
+	}
+	return r.cosineAbout(mean(r.Actual), mean(r.Predicted))
+}
+
+// Cosine is the cosine of the angle between the predictions and the truth. Its Count is 0 if either
+// is all zeros.
+func (r Ratings) Cosine() snapshot.Estimate { return r.cosineAbout(0, 0) }
+
+// cosineAbout takes its standard error from each pair's influence on the result.
+func (r Ratings) cosineAbout(actualCentre, predictedCentre float64) snapshot.Estimate {
+	pair := func(i int) (x, y float64) {
+		return float64(r.Actual[i]) - actualCentre, float64(r.Predicted[i]) - predictedCentre
+	}
+	var xx, xy, yy float64
+	for i := range r.Actual {
+		x, y := pair(i)
+		xx, xy, yy = xx+x*x, xy+x*y, yy+y*y
+	}
+	if xx == 0 || yy == 0 {
+		return snapshot.Estimate{}
+	}
+	norms, n := math.Sqrt(xx*yy), float64(len(r.Actual))
+	cosine, influence := xy/norms, make([]float64, len(r.Actual))
+	for i := range influence {
+		x, y := pair(i)
+		influence[i] = cosine + n*(x*y/norms-cosine*(x*x/xx+y*y/yy)/2)
+	}
+	return Mean(influence)
 }
