@@ -120,15 +120,19 @@ func (r *Run) fitModel(ctx context.Context, m Planned) error {
 	if _, _, err := r.runJob(ctx, m, Finishing, job, part); err != nil {
 		return err
 	}
-	if !fallback(name) && !r.plan.isMember(name) {
-		part.first = nil // nothing else will need it
+	if !slices.Contains(r.plan.keptStages(name), Tuning) {
+		part.first = nil
 	}
 	r.parts[name] = part
 	return nil
 }
 
-func (p *Plan) isMember(name string) bool {
-	return slices.ContainsFunc(p.Models, func(m Planned) bool { return slices.Contains(m.Info.Members, name) })
+// keptStages says which fits of a model are needed later: the first only if others build on it.
+func (p *Plan) keptStages(name string) []Stage {
+	if fallback(name) || slices.ContainsFunc(p.Models, func(m Planned) bool { return slices.Contains(m.Info.Members, name) }) {
+		return []Stage{Tuning, Finishing}
+	}
+	return []Stage{Finishing}
 }
 
 // inputs returns the rows of a stage, and the members as fitted on them.

@@ -18,21 +18,21 @@ import (
 
 // HRS1Spec describes hrs1 to the catalog.
 func HRS1Spec() model.Spec {
-	return spec("hrs1", "the most similar users, by their summary rows", Options{summary: true, Shrink: 25})
+	return spec("hrs1", "the most similar users, by their summary rows", Options{summary: true})
 }
 
 // HRS2Spec describes hrs2 to the catalog.
 func HRS2Spec() model.Spec {
-	return spec("hrs2", "the nearest users, by their summary rows", Options{summary: true, byDistance: true, Shrink: 25})
+	return spec("hrs2", "the nearest users, by their summary rows", Options{summary: true, byDistance: true})
 }
 
 // CFPSpec describes cfp to the catalog.
 func CFPSpec() model.Spec {
-	return spec("cfp", "the most similar users, by their ratings", Options{Shrink: 100})
+	return spec("cfp", "the most similar users, by their ratings", Options{})
 }
 
 func spec(name, summary string, defaults Options) model.Spec {
-	defaults.Formula, defaults.Damping, defaults.Pool = residual, 1, 10_000
+	defaults.Formula, defaults.Shrink, defaults.Damping, defaults.Pool = residual, 25, 1, 10_000
 	return model.Spec{
 		Name: name, Summary: summary, Kind: model.Rating, Needs: []string{model.Baseline}, FoldsIn: true,
 		New: func() model.Trainer { options := defaults; return &options },
