@@ -56,6 +56,9 @@ type cell struct {
 	bits   int
 }
 
+// listSeparator joins several texts in one cell.
+const listSeparator = " | "
+
 type cellKind uint8
 
 const (
@@ -90,7 +93,7 @@ func floatCell[T float32 | float64](x T) cell {
 func (c cell) plain() string {
 	switch c.kind {
 	case listKind:
-		return strings.Join(c.list, " | ")
+		return strings.Join(c.list, listSeparator)
 	case floatKind:
 		return strconv.FormatFloat(c.number, 'g', -1, c.bits)
 	default:

@@ -1,8 +1,105 @@
 package cli
 
-import "github.com/alecthomas/kong"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"time"
 
-type serveCommand struct{}
+	"github.com/alecthomas/kong"
 
-// serveVars are the defaults that flag tags refer to.
-func serveVars() kong.Vars { return kong.Vars{} }
+	"github.com/usher-rec/usher/pkg/server"
+	"github.com/usher-rec/usher/pkg/server/access"
+	"github.com/usher-rec/usher/pkg/service"
+	"github.com/usher-rec/usher/pkg/store"
+)
+
+type serveCommand struct {
+	Store       string        `required:"" placeholder:"URL" help:"A folder, a snapshot file, file://… or s3://…."`
+	Channel     string        `default:"${serve_channel}" help:"The channel to follow."`
+	Poll        time.Duration `default:"${serve_poll}" help:"The time between looks at the store."`
+	LoadTimeout time.Duration `default:"${serve_load_timeout}" help:"The longest that loading one snapshot may take."`
+	GRPCAddr    string        `name:"grpc-addr" default:"${serve_grpc_addr}" help:"Where to listen for gRPC."`
+	HTTPAddr    string        `default:"${serve_http_addr}" help:"Where to listen for /v1, /metrics, /healthz and /readyz."`
+
+	TokenFile      string `group:"Access" placeholder:"FILE" help:"Require one of these bearer tokens, one a line."`
+	TLSCert        string `group:"Access" placeholder:"FILE" help:"Use TLS on both ports, with this PEM certificate chain."`
+	TLSKey         string `group:"Access" placeholder:"FILE" help:"The key of --tls-cert."`
+	TLSClientCA    string `group:"Access" placeholder:"FILE" help:"Require a client certificate from one of these authorities."`
+	AllowAnonymous bool   `group:"Access" help:"Listen beyond loopback without credentials."`
+	Pprof          bool   `group:"Access" help:"Serve /debug/pprof/ to callers with credentials."`
+
+	MaxWait          time.Duration `group:"Running" default:"${serve_max_wait}" help:"Refuse a call that would wait longer than this for a core."`
+	MaxConnectionAge time.Duration `group:"Running" default:"${serve_max_connection_age}" help:"Make gRPC clients reconnect this often, so that they find new replicas. 0 for never."`
+	DrainDelay       time.Duration `group:"Running" default:"${serve_drain_delay}" help:"On SIGTERM, turn unready but go on answering for this long."`
+	StopTimeout      time.Duration `group:"Running" default:"${serve_stop_timeout}" help:"Then wait this long for the calls in flight."`
+	LogFormat        string        `group:"Running" enum:"text,json" default:"text" help:"text (key=value) or json."`
+	LogLevel         slog.Level    `group:"Running" default:"info" help:"debug, info, warn or error."`
+}
+
+// serveVars are the defaults that the flags of serve, and of the commands that ask it, refer to.
+func serveVars() kong.Vars {
+	options, following := server.DefaultOptions(), store.DefaultFollowOptions()
+	return kong.Vars{
+		"serve_channel": following.Channel, "serve_poll": following.Poll.String(),
+		"serve_load_timeout": following.Deadline.String(),
+		"serve_grpc_addr":    options.GRPCAddr, "serve_http_addr": options.HTTPAddr,
+		"serve_max_wait": options.MaxWait.String(), "serve_max_connection_age": options.MaxConnectionAge.String(),
+		"serve_drain_delay": options.DrainDelay.String(), "serve_stop_timeout": options.StopTimeout.String(),
+		"default_count": strconv.Itoa(service.DefaultCount),
+	}
+}
+
+// Validate is called by the parser.
+func (c *serveCommand) Validate() error {
+	if min(c.Poll, c.LoadTimeout, c.MaxWait, c.StopTimeout) <= 0 {
+		return errors.New("--poll, --load-timeout, --max-wait and --stop-timeout must be above zero")
+	}
+	if min(c.MaxConnectionAge, c.DrainDelay) < 0 {
+		return errors.New("--max-connection-age and --drain-delay cannot be negative")
+	}
+	return c.access().Check()
+}
+
+func (c *serveCommand) access() access.Options {
+	return access.Options{
+		TokenFile: c.TokenFile, CertFile: c.TLSCert, KeyFile: c.TLSKey, ClientCAFile: c.TLSClientCA,
+		AllowAnonymous: c.AllowAnonymous,
+	}
+}
+
+func (c *serveCommand) logger(console *Console) *slog.Logger {
+	options := &slog.HandlerOptions{Level: c.LogLevel}
+	if c.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(console.Err, options))
+	}
+	return slog.New(slog.NewTextHandler(console.Err, options))
+}
+
+func (c *serveCommand) Run(ctx context.Context, console *Console) error {
+	log := c.logger(console)
+	from, err := store.Open(c.Store)
+	if err != nil {
+		return fmt.Errorf("--store: %w", err)
+	}
+	// These come first: the limit that snapshots must fit in is the container's, not the collector's share of it.
+	following := store.DefaultFollowOptions()
+	following.Channel, following.Poll, following.Deadline, following.Log = c.Channel, c.Poll, c.LoadTimeout, log
+	s, err := server.Listen(server.Options{
+		GRPCAddr: c.GRPCAddr, HTTPAddr: c.HTTPAddr, Access: c.access(), Profiling: c.Pprof, Log: log,
+		MaxWait: c.MaxWait, MaxConnectionAge: c.MaxConnectionAge, DrainDelay: c.DrainDelay, StopTimeout: c.StopTimeout,
+	})
+	if errors.Is(err, access.ErrExposed) {
+		return usageError(err)
+	}
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go server.PaceCollector(ctx, log)
+	s.Follow(from, following)
+	return s.Serve(ctx)
+}
