@@ -17,13 +17,12 @@ import (
 	"github.com/usher-rec/usher/pkg/server/access"
 	"github.com/usher-rec/usher/pkg/service"
 	"github.com/usher-rec/usher/pkg/snapshot"
-	"github.com/usher-rec/usher/pkg/store"
 )
 
 // backendFlags say who answers: a snapshot loaded into this process, or a server.
 type backendFlags struct {
 	Store    string `group:"Source" placeholder:"URL" help:"Answer from this store, or snapshot file."`
-	Channel  string `group:"Source" default:"${serve_channel}" help:"The store's channel."`
+	Channel  string `group:"Source" default:"${default_channel}" help:"The store's channel."`
 	Snapshot string `group:"Source" placeholder:"ID" help:"Answer from this snapshot. With --server, fail if any other answers."`
 
 	Server     string        `group:"Source" placeholder:"ADDR" help:"Ask the gRPC server at this host:port."`
@@ -71,7 +70,7 @@ func (f *backendFlags) openBackend(ctx context.Context) (*backend, error) {
 }
 
 func (f *backendFlags) loadEngine(ctx context.Context) (*engine.Engine, error) {
-	from, err := store.Open(f.Store)
+	from, err := openChannel(f.Store, f.Channel)
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,9 @@ func (s *shard) UnmarshalText(text []byte) error {
 }
 
 // holds goes by the id alone, so shards agree whatever the order or the form of their input.
-func (s shard) holds(id string) bool { return s.count == 0 || xxhash.Sum64String(id)%s.count == s.index }
+func (s shard) holds(id string) bool {
+	return s.count == 0 || xxhash.Sum64String(id)%s.count == s.index
+}
 
 // only passes on the ids that the shard holds.
 func (s shard) only(each func(id string) error) func(id string) error {

@@ -13,7 +13,6 @@ import (
 	usherv1 "github.com/usher-rec/usher/api/usher/v1"
 )
 
-
 // subjectFlags choose the model, and add to one user's history.
 type subjectFlags struct {
 	Model  string      `placeholder:"NAME" help:"The model to ask. The default is the snapshot's."`

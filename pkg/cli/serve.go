@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/alecthomas/kong"
+	"github.com/dustin/go-humanize"
 
 	"github.com/usher-rec/usher/pkg/server"
 	"github.com/usher-rec/usher/pkg/server/access"
@@ -17,12 +18,13 @@ import (
 )
 
 type serveCommand struct {
-	Store       string        `required:"" placeholder:"URL" help:"A folder, a snapshot file, file://… or s3://…."`
-	Channel     string        `default:"${serve_channel}" help:"The channel to follow."`
-	Poll        time.Duration `default:"${serve_poll}" help:"The time between looks at the store."`
-	LoadTimeout time.Duration `default:"${serve_load_timeout}" help:"The longest that loading one snapshot may take."`
-	GRPCAddr    string        `name:"grpc-addr" default:"${serve_grpc_addr}" help:"Where to listen for gRPC."`
-	HTTPAddr    string        `default:"${serve_http_addr}" help:"Where to listen for /v1, /metrics, /healthz and /readyz."`
+	Store        string        `required:"" placeholder:"URL" help:"A folder, a snapshot file, file://… or s3://…."`
+	Channel      string        `default:"${default_channel}" help:"The channel to follow."`
+	Poll         time.Duration `default:"${serve_poll}" help:"The time between looks at the store."`
+	LoadDeadline time.Duration `default:"${serve_load_deadline}" help:"The longest that loading one snapshot may take."`
+	MemoryLimit  string        `placeholder:"SIZE" help:"The memory to stay within, such as 2GiB. The default is the container's or the machine's."`
+	GRPCAddr     string        `name:"grpc-addr" default:"${serve_grpc_addr}" help:"Where to listen for gRPC."`
+	HTTPAddr     string        `default:"${serve_http_addr}" help:"Where to listen for /v1, /metrics, /healthz and /readyz."`
 
 	TokenFile      string `group:"Access" placeholder:"FILE" help:"Require one of these bearer tokens, one a line."`
 	TLSCert        string `group:"Access" placeholder:"FILE" help:"Use TLS on both ports, with this PEM certificate chain."`
@@ -43,9 +45,9 @@ type serveCommand struct {
 func serveVars() kong.Vars {
 	options, following := server.DefaultOptions(), store.DefaultFollowOptions()
 	return kong.Vars{
-		"serve_channel": following.Channel, "serve_poll": following.Poll.String(),
-		"serve_load_timeout": following.Deadline.String(),
-		"serve_grpc_addr":    options.GRPCAddr, "serve_http_addr": options.HTTPAddr,
+		"serve_poll":          following.Poll.String(),
+		"serve_load_deadline": following.Deadline.String(),
+		"serve_grpc_addr":     options.GRPCAddr, "serve_http_addr": options.HTTPAddr,
 		"serve_max_wait": options.MaxWait.String(), "serve_max_connection_age": options.MaxConnectionAge.String(),
 		"serve_drain_delay": options.DrainDelay.String(), "serve_stop_timeout": options.StopTimeout.String(),
 		"default_count": strconv.Itoa(service.DefaultCount),
@@ -54,8 +56,8 @@ func serveVars() kong.Vars {
 
 // Validate is called by the parser.
 func (c *serveCommand) Validate() error {
-	if min(c.Poll, c.LoadTimeout, c.MaxWait, c.StopTimeout) <= 0 {
-		return errors.New("--poll, --load-timeout, --max-wait and --stop-timeout must be above zero")
+	if min(c.Poll, c.LoadDeadline, c.MaxWait, c.StopTimeout) <= 0 {
+		return errors.New("--poll, --load-deadline, --max-wait and --stop-timeout must be above zero")
 	}
 	if min(c.MaxConnectionAge, c.DrainDelay) < 0 {
 		return errors.New("--max-connection-age and --drain-delay cannot be negative")
@@ -78,15 +80,29 @@ func (c *serveCommand) logger(console *Console) *slog.Logger {
 	return slog.New(slog.NewTextHandler(console.Err, options))
 }
 
+func (c *serveCommand) following(log *slog.Logger) (store.FollowOptions, error) {
+	options := store.DefaultFollowOptions()
+	options.Channel, options.Poll, options.Deadline, options.Log = c.Channel, c.Poll, c.LoadDeadline, log
+	if c.MemoryLimit != "" {
+		limit, err := humanize.ParseBytes(c.MemoryLimit)
+		if err != nil || limit < 1<<20 {
+			return options, usageError(fmt.Errorf("--memory-limit %q is not a size such as 2GiB", c.MemoryLimit))
+		}
+		options.MemoryLimit = int64(min(limit, uint64(options.MemoryLimit)))
+	}
+	return options, nil
+}
+
 func (c *serveCommand) Run(ctx context.Context, console *Console) error {
 	log := c.logger(console)
-	from, err := store.Open(c.Store)
+	from, err := openChannel(c.Store, c.Channel)
 	if err != nil {
-		return fmt.Errorf("--store: %w", err)
+		return err
 	}
-	// These come first: the limit that snapshots must fit in is the container's, not the collector's share of it.
-	following := store.DefaultFollowOptions()
-	following.Channel, following.Poll, following.Deadline, following.Log = c.Channel, c.Poll, c.LoadTimeout, log
+	following, err := c.following(log)
+	if err != nil {
+		return err
+	}
 	s, err := server.Listen(server.Options{
 		GRPCAddr: c.GRPCAddr, HTTPAddr: c.HTTPAddr, Access: c.access(), Profiling: c.Pprof, Log: log,
 		MaxWait: c.MaxWait, MaxConnectionAge: c.MaxConnectionAge, DrainDelay: c.DrainDelay, StopTimeout: c.StopTimeout,
@@ -99,7 +115,7 @@ func (c *serveCommand) Run(ctx context.Context, console *Console) error {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	go server.PaceCollector(ctx, log)
+	go server.PaceCollector(ctx, following.MemoryLimit)
 	s.Follow(from, following)
 	return s.Serve(ctx)
 }

@@ -2,14 +2,10 @@ package server
 
 import (
 	"context"
-	"errors"
-	"log/slog"
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
-
-	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
 // The garbage that may build up between collections: a share of the live heap, and at least a fixed amount.
@@ -20,12 +16,11 @@ const (
 )
 
 // PaceCollector tunes the whole process's garbage collector for serving, until ctx ends. It keeps the
-// heap within the container's limit. And since a snapshot is nearly all of the live heap and costs
+// process within memoryLimit bytes. And since a snapshot is nearly all of the live heap and costs
 // almost nothing to scan, it stops the heap from doubling between collections. GOMEMLIMIT and GOGC win.
-func PaceCollector(ctx context.Context, log *slog.Logger) {
-	_, err := memlimit.Set()
-	if err != nil && !errors.Is(err, memlimit.ErrNoCgroup) && !errors.Is(err, memlimit.ErrCgroupsNotSupported) {
-		log.Warn("cannot read the container's memory limit; set GOMEMLIMIT", "reason", err)
+func PaceCollector(ctx context.Context, memoryLimit int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(memoryLimit / 10 * 9) // the rest is for what the runtime does not count
 	}
 	if os.Getenv("GOGC") != "" {
 		return
