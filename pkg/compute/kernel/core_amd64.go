@@ -171,3 +171,20 @@ func substitute(n, stride int, a, y, pivots *float32) {
 		substitutePortable(n, stride, a, y, pivots)
 	}
 }
+
+//go:noescape
+func scanBytesAVX512(query []int8, codes []uint8, scales, bias, out []float32, start int32, gain, slack, offset float32)
+
+//go:noescape
+func scanBytesAVX2(query []int8, codes []uint8, scales, bias, out []float32, start int32, gain, slack, offset float32)
+
+func scanBytes(query []int8, codes []uint8, scales, bias, out []float32, start int32, gain, slack, offset float32) {
+	switch active {
+	case avx512:
+		scanBytesAVX512(query, codes, scales, bias, out, start, gain, slack, offset)
+	case avx2:
+		scanBytesAVX2(query, codes, scales, bias, out, start, gain, slack, offset)
+	default:
+		scanBytesPortable(query, codes, scales, bias, out, start, gain, slack, offset)
+	}
+}

@@ -6739,3 +6739,151 @@ next:
 	SUBQ         $0x04, SI
 	JGE          panel
 	RET
+
+// func scanBytesAVX2(query []int8, codes []uint8, scales []float32, bias []float32, out []float32, start int32, gain float32, slack float32, offset float32)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·scanBytesAVX2(SB), NOSPLIT, $0-136
+	MOVQ         query_base+0(FP), AX
+	MOVQ         query_len+8(FP), CX
+	MOVQ         codes_base+24(FP), DX
+	XORQ         BX, BX
+	MOVQ         scales_base+48(FP), SI
+	MOVQ         bias_base+72(FP), DI
+	MOVQ         out_base+96(FP), R8
+	VBROADCASTSS gain+124(FP), Y0
+	VBROADCASTSS slack+128(FP), Y1
+	VBROADCASTSS offset+132(FP), Y2
+	VBROADCASTSS start+120(FP), Y3
+	MOVL         $0x00010001, R9
+	VMOVD        R9, X4
+	VBROADCASTSS X4, Y4
+	MOVQ         out_len+104(FP), R9
+	LEAQ         -32(R9), R9
+	CMPQ         BX, R9
+	JG           block_done
+
+block:
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	XORQ   R10, R10
+
+group:
+	VBROADCASTSS (AX)(R10*1), Y9
+	PREFETCHT0   4096(DX)
+	VMOVUPS      (DX), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y4, Y10, Y10
+	VPADDD       Y10, Y5, Y5
+	VMOVUPS      32(DX), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y4, Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	PREFETCHT0   4160(DX)
+	VMOVUPS      64(DX), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y4, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VMOVUPS      96(DX), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y4, Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	ADDQ         $0x00000080, DX
+	ADDQ         $0x04, R10
+	CMPQ         R10, CX
+	JL           group
+	VPADDD       Y3, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y1, Y0, Y5
+	VFMADD132PS  (SI)(BX*4), Y2, Y5
+	VADDPS       (DI)(BX*4), Y5, Y5
+	VMOVUPS      Y5, (R8)(BX*4)
+	VPADDD       Y3, Y6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y1, Y0, Y6
+	VFMADD132PS  32(SI)(BX*4), Y2, Y6
+	VADDPS       32(DI)(BX*4), Y6, Y6
+	VMOVUPS      Y6, 32(R8)(BX*4)
+	VPADDD       Y3, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y1, Y0, Y7
+	VFMADD132PS  64(SI)(BX*4), Y2, Y7
+	VADDPS       64(DI)(BX*4), Y7, Y7
+	VMOVUPS      Y7, 64(R8)(BX*4)
+	VPADDD       Y3, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y1, Y0, Y8
+	VFMADD132PS  96(SI)(BX*4), Y2, Y8
+	VADDPS       96(DI)(BX*4), Y8, Y8
+	VMOVUPS      Y8, 96(R8)(BX*4)
+	ADDQ         $0x00000020, BX
+	CMPQ         BX, R9
+	JLE          block
+
+block_done:
+	VZEROUPPER
+	RET
+
+// func scanBytesAVX512(query []int8, codes []uint8, scales []float32, bias []float32, out []float32, start int32, gain float32, slack float32, offset float32)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
+TEXT ·scanBytesAVX512(SB), NOSPLIT, $0-136
+	MOVQ         query_base+0(FP), AX
+	MOVQ         query_len+8(FP), CX
+	MOVQ         codes_base+24(FP), DX
+	XORQ         BX, BX
+	MOVQ         scales_base+48(FP), SI
+	MOVQ         bias_base+72(FP), DI
+	MOVQ         out_base+96(FP), R8
+	VBROADCASTSS gain+124(FP), Z0
+	VBROADCASTSS slack+128(FP), Z1
+	VBROADCASTSS offset+132(FP), Z2
+	VBROADCASTSS start+120(FP), Z3
+	MOVL         $0x00010001, R9
+	VMOVD        R9, X4
+	VBROADCASTSS X4, Z4
+	MOVQ         out_len+104(FP), R9
+	LEAQ         -32(R9), R9
+	CMPQ         BX, R9
+	JG           block_done
+
+block:
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	XORQ   R10, R10
+
+group:
+	VBROADCASTSS (AX)(R10*1), Z7
+	PREFETCHT0   4096(DX)
+	VMOVUPS      (DX), Z8
+	VPMADDUBSW   Z7, Z8, Z8
+	VPMADDWD     Z4, Z8, Z8
+	VPADDD       Z8, Z5, Z5
+	PREFETCHT0   4160(DX)
+	VMOVUPS      64(DX), Z8
+	VPMADDUBSW   Z7, Z8, Z8
+	VPMADDWD     Z4, Z8, Z8
+	VPADDD       Z8, Z6, Z6
+	ADDQ         $0x00000080, DX
+	ADDQ         $0x04, R10
+	CMPQ         R10, CX
+	JL           group
+	VPADDD       Z3, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VFMADD213PS  Z1, Z0, Z5
+	VFMADD132PS  (SI)(BX*4), Z2, Z5
+	VADDPS       (DI)(BX*4), Z5, Z5
+	VMOVUPS      Z5, (R8)(BX*4)
+	VPADDD       Z3, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VFMADD213PS  Z1, Z0, Z6
+	VFMADD132PS  64(SI)(BX*4), Z2, Z6
+	VADDPS       64(DI)(BX*4), Z6, Z6
+	VMOVUPS      Z6, 64(R8)(BX*4)
+	ADDQ         $0x00000020, BX
+	CMPQ         BX, R9
+	JLE          block
+
+block_done:
+	VZEROUPPER
+	RET

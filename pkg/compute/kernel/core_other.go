@@ -43,3 +43,7 @@ func factorise(n, stride int, a, b, y, pivots *float32) bool {
 func substitute(n, stride int, a, y, pivots *float32) {
 	substitutePortable(n, stride, a, y, pivots)
 }
+
+func scanBytes(query []int8, codes []uint8, scales, bias, out []float32, start int32, gain, slack, offset float32) {
+	scanBytesPortable(query, codes, scales, bias, out, start, gain, slack, offset)
+}

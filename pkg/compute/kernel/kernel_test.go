@@ -217,3 +217,35 @@ func TestLimit(t *testing.T) {
 		t.Error("an unknown limit is accepted")
 	}
 }
+
+func TestByteTable(t *testing.T) {
+	// Half of the values are extremes, which would show any saturation.
+	draw := func(values []int8, most int) {
+		for i := range values {
+			values[i] = int8(min(max(guardedRandom.IntN(4*most)-2*most, -most), most))
+		}
+	}
+	eachSet(t, func(t *testing.T) {
+		for cols := 1; cols < 70; cols++ {
+			rows := cols * 5 % 101
+			table, scales, bias, out := NewByteTable(rows, cols), guarded(t, rows), guarded(t, rows), guarded(t, rows)
+			query, values, want := make([]int8, table.Width()), make([]int8, cols), make([]float64, rows)
+			draw(query[:cols], MaxByteQuery)
+			for r := range rows {
+				draw(values, MaxByteValue)
+				table.SetRow(r, scales[r], values)
+				sum := 0.0
+				for c, v := range values {
+					sum += float64(v) * float64(query[c])
+				}
+				want[r] = float64(scales[r])*(sum/1024+2) + 3 + float64(bias[r])
+			}
+			table.Scan(query, 1.0/1024, 2, 3, bias, out)
+			for r := range rows {
+				if !near(out[r], want[r]) {
+					t.Fatalf("%d × %d: out[%d] = %v, want %v", rows, cols, r, out[r], want[r])
+				}
+			}
+		}
+	})
+}

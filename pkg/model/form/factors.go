@@ -1,6 +1,8 @@
 package form
 
 import (
+	"sync"
+
 	"github.com/usher-rec/usher/pkg/compute/kernel"
 	"github.com/usher-rec/usher/pkg/compute/linalg"
 	"github.com/usher-rec/usher/pkg/model"
@@ -12,6 +14,10 @@ type Factors struct {
 	Users, Items linalg.Dense
 	ItemBias     []float32 // includes the global mean
 	FoldIn       *FoldIn   // nil if the model cannot fold in
+
+	// The first Bound builds the sketch, so a trainer that changes Items after a Job.Loss needs a new Factors.
+	sketched sync.Once
+	sketch   *linalg.Sketch
 }
 
 // Vector returns the user's factors: those stored, or else those that the history implies.
@@ -44,6 +50,14 @@ func (s *factorScorer) Score(items []int32, out []float32) {
 	kernel.ScanRows(s.user, s.Items.Data, items, out)
 	for j, item := range items {
 		out[j] += s.ItemBias[item]
+	}
+}
+
+// Bound implements model.Bounder.
+func (s *factorScorer) Bound(out []float32) {
+	s.sketched.Do(func() { s.sketch = linalg.NewSketch(s.Items) })
+	if s.sketch == nil || !s.sketch.Bound(s.user, s.ItemBias, out) {
+		s.Score(nil, out)
 	}
 }
 

@@ -21,5 +21,9 @@ func main() {
 		},
 		simd.Kernel{Name: "factorise", Signature: "(n, stride int, a, b, y, pivots *float32) bool", Body: factorise},
 		simd.Kernel{Name: "substitute", Signature: "(n, stride int, a, y, pivots *float32)", Body: substitute},
+		simd.Kernel{
+			Name: "scanBytes", Body: scanBytes,
+			Signature: "(query []int8, codes []uint8, scales, bias, out []float32, start int32, gain, slack, offset float32)",
+		},
 	)
 }

@@ -53,13 +53,21 @@ func (s Set) Broadcast(from Op) reg.VecVirtual {
 	return v
 }
 
-// Float returns a new vector filled with a float32 parameter.
+// Float returns a new vector filled with a float32 parameter, or the bits of an int32 one.
 func (s Set) Float(param string) reg.VecVirtual {
 	address, err := Param(param).Resolve()
 	if err != nil {
 		panic(err)
 	}
 	return s.Broadcast(address.Addr)
+}
+
+// Integer returns a new vector filled with a 32-bit constant.
+func (s Set) Integer(value uint32) reg.VecVirtual {
+	scalar, lane := GP32(), XMM()
+	MOVL(U32(value), scalar)
+	VMOVD(scalar, lane)
+	return s.Broadcast(lane)
 }
 
 // Int loads a 64-bit parameter.
