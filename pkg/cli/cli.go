@@ -58,7 +58,7 @@ func usageError(err error) error { return exitError{err, exitUsage} }
 // Run runs one command line, without the program's name, and returns the exit code. Cancelling ctx
 // asks the command to stop cleanly.
 func Run(ctx context.Context, args []string, console *Console) int {
-	err := run(ctx, args, console)
+	err := run(ctx, args, console, kong.DefaultEnvars("USHER"))
 	if err == nil {
 		return 0
 	}
@@ -69,19 +69,19 @@ func Run(ctx context.Context, args []string, console *Console) int {
 	return exitFailure
 }
 
-func run(ctx context.Context, args []string, console *Console) error {
+func run(ctx context.Context, args []string, console *Console, options ...kong.Option) error {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
 	var root commands
 	helped := false
-	parser, err := kong.New(&root,
+	parser, err := kong.New(&root, append(options,
 		kong.Name("usher"), kong.Description("A recommendation service: train on ratings, publish a snapshot, serve it."),
-		kong.DefaultEnvars("USHER"), kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Writers(console.Out, console.Err), kong.Exit(func(int) { helped = true }),
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(console),
 		trainVars(), generateVars(), serveVars(), snapshotVars(), evaluateVars(),
-	)
+	)...)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -20,6 +21,9 @@ type trainCommand struct {
 	outputFlags
 	Config configFlag `placeholder:"FILE" help:"A YAML file of these flags, as tune writes."`
 	DryRun bool       `help:"Print what was read and what would be fitted, and stop."`
+
+	RunID string `name:"run" group:"Spread over processes" placeholder:"ID" help:"A new name for this run, the same in every process."`
+	Shard shard  `group:"Spread over processes" placeholder:"I/N" help:"Fit share I of the models, from 0 to N-1. Whichever process finds all the parts publishes."`
 }
 
 // trainingGCPercent keeps the peak near the live heap. That heap is a few large arrays without
@@ -29,6 +33,10 @@ const trainingGCPercent = 25
 // Run reads, plans, fits and publishes.
 func (c *trainCommand) Run(ctx context.Context, console *Console) error {
 	options, err := c.options()
+	if err != nil {
+		return err
+	}
+	spread, err := c.checkDestination()
 	if err != nil {
 		return err
 	}
@@ -48,14 +56,47 @@ func (c *trainCommand) Run(ctx context.Context, console *Console) error {
 	if same, err := c.unchanged(ctx, console, plan.Summary.Fingerprint, plan.Recipe); same || err != nil {
 		return err
 	}
-	snap, err := plan.Train(ctx, newProgress(console).hooks())
-	if err != nil {
+	snap, err := fit(ctx, console, plan, spread)
+	if snap == nil {
 		return err
 	}
 	if err := c.listFigures(console, &snap.Manifest); err != nil {
 		return err
 	}
 	return c.publish(ctx, console, snap)
+}
+
+// checkDestination returns this process's place in a spread run, or nil.
+func (c *trainCommand) checkDestination() (*train.Spread, error) {
+	if c.DryRun {
+		return nil, nil
+	}
+	to, err := c.open()
+	switch {
+	case err != nil || c.RunID == "" && c.Shard.count == 0:
+		return nil, err
+	case c.RunID == "" || c.Shard.count == 0 || to == nil:
+		return nil, usageError(errors.New("--run and --shard go together, and with --store"))
+	}
+	spread := &train.Spread{Store: to, Run: c.RunID, Index: c.Shard.index, Count: c.Shard.count}
+	if err := spread.Check(); err != nil {
+		return nil, usageError(err)
+	}
+	return spread, nil
+}
+
+// fit returns no snapshot if it fails, or if other processes have parts still to fit.
+func fit(ctx context.Context, console *Console, plan *train.Plan, spread *train.Spread) (*snapshot.Snapshot, error) {
+	hooks := newProgress(console).hooks()
+	if spread == nil {
+		return plan.Train(ctx, hooks)
+	}
+	snap, missing, err := plan.TrainShare(ctx, *spread, hooks)
+	if len(missing) > 0 {
+		fmt.Fprintf(console.Err, "This share is stored. Run %s is still missing %s, so another process will publish.\n",
+			spread.Run, strings.Join(missing, ", "))
+	}
+	return snap, err
 }
 
 func describePlan(w io.Writer, plan *train.Plan) {

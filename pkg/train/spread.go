@@ -18,7 +18,18 @@ import (
 type Spread struct {
 	Store        *store.Store
 	Run          string
-	Index, Count int // the index is from 0
+	Index, Count uint64 // the index is from 0
+}
+
+// maxRunID leaves room for what the snapshot's id adds.
+const maxRunID = 100
+
+// Check reports whether the run's id can name its parts and its snapshot.
+func (s Spread) Check() error {
+	if len(s.Run) > maxRunID {
+		return fmt.Errorf("a run id has at most %d characters", maxRunID)
+	}
+	return store.CheckRun(s.Run)
 }
 
 // storedPart is the header of a part's file.
@@ -90,7 +101,7 @@ func (r *Run) fitShare(ctx context.Context, spread Spread) error {
 	}
 	for i, m := range r.plan.shared() {
 		name := m.Info.Name
-		if i%spread.Count != spread.Index || slices.Contains(present, name) {
+		if uint64(i)%spread.Count != spread.Index || slices.Contains(present, name) {
 			continue
 		}
 		if err := r.fitModel(ctx, m); err != nil {

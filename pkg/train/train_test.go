@@ -115,7 +115,7 @@ func TestSpreadRunEqualsOneProcess(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	share := func(ctx context.Context, plan *train.Plan, index int, hooks train.Hooks) (*snapshot.Snapshot, []string, error) {
+	share := func(ctx context.Context, plan *train.Plan, index uint64, hooks train.Hooks) (*snapshot.Snapshot, []string, error) {
 		return plan.TrainShare(ctx, train.Spread{Store: s, Run: "night-1", Index: index, Count: 3}, hooks)
 	}
 
@@ -130,7 +130,7 @@ func TestSpreadRunEqualsOneProcess(t *testing.T) {
 	if !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
-	for _, index := range []int{2, 1, 1} {
+	for _, index := range []uint64{2, 1, 1} {
 		if snap, missing, err := share(t.Context(), planOf(t, small(1)), index, train.Hooks{}); snap != nil || len(missing) == 0 || err != nil {
 			t.Fatalf("share %d: missing %v, %v", index, missing, err)
 		}
@@ -142,7 +142,7 @@ func TestSpreadRunEqualsOneProcess(t *testing.T) {
 	}
 
 	whole, ids := mustTrain(t, planOf(t, small(1))), map[string]bool{}
-	for _, index := range []int{0, 2} {
+	for _, index := range []uint64{0, 2} {
 		snap, _, err := share(t.Context(), planOf(t, small(1)), index, train.Hooks{})
 		if err != nil {
 			t.Fatal(err)
