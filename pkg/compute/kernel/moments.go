@@ -4,29 +4,29 @@ import "unsafe"
 
 //go:generate go run -C gen ./moments ..
 
-// Moments are the sums that Pearson's correlation of pairs (x, y) needs. They fill one vector.
-type Moments struct {
+// PairSums are the sums that Pearson's correlation of pairs (x, y) needs. They fill one vector.
+type PairSums struct {
 	N, X, Y, XX, YY, XY float32
 	_                   [2]float32
 }
 
-const momentsWidth = 8
+const pairSumsWidth = 8
 
-// AsMoments views floats as Moments, eight to each.
-func AsMoments(floats []float32) []Moments {
-	return unsafe.Slice((*Moments)(unsafe.Pointer(unsafe.SliceData(floats))), len(floats)/momentsWidth)
+// AsPairSums views floats as PairSums, eight to each.
+func AsPairSums(floats []float32) []PairSums {
+	return unsafe.Slice((*PairSums)(unsafe.Pointer(unsafe.SliceData(floats))), len(floats)/pairSumsWidth)
 }
 
-// MomentsFloats is the number of floats that AsMoments turns into n Moments.
-func MomentsFloats(n int) int { return n * momentsWidth }
+// PairSumsFloats is the number of floats that AsPairSums turns into n PairSums.
+func PairSumsFloats(n int) int { return n * pairSumsWidth }
 
-// AddMoments adds the pair (x, ys[j]) to sums[rows[j]].
-func AddMoments(x float32, rows []int32, ys []float32, sums []Moments) {
+// AddPairs adds the pair (x, ys[j]) to sums[rows[j]].
+func AddPairs(x float32, rows []int32, ys []float32, sums []PairSums) {
 	require(len(ys) >= len(rows))
 	if len(rows) == 0 {
 		return
 	}
-	terms := [3 * momentsWidth]float32{
+	terms := [3 * pairSumsWidth]float32{
 		1, x, 0, x * x, 0, 0, 0, 0, // times 1
 		0, 0, 1, 0, 0, x, 0, 0, // times y
 		0, 0, 0, 0, 1, 0, 0, 0, // times y²
@@ -35,7 +35,7 @@ func AddMoments(x float32, rows []int32, ys []float32, sums []Moments) {
 }
 
 func addMomentsPortable(terms *[24]float32, rows []int32, ys []float32, table *float32, tableRows int) bool {
-	sums := unsafe.Slice((*Moments)(unsafe.Pointer(table)), tableRows)
+	sums := unsafe.Slice((*PairSums)(unsafe.Pointer(table)), tableRows)
 	x := terms[1]
 	for j, row := range rows {
 		if uint(row) >= uint(len(sums)) {

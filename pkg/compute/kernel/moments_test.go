@@ -2,10 +2,10 @@ package kernel
 
 import "testing"
 
-func TestAddMoments(t *testing.T) {
+func TestAddPairs(t *testing.T) {
 	eachSet(t, func(t *testing.T) {
 		for n := range 40 {
-			floats, ys, rows := guarded(t, MomentsFloats(7)), guarded(t, n), make([]int32, n)
+			floats, ys, rows := guarded(t, PairSumsFloats(7)), guarded(t, n), make([]int32, n)
 			clear(floats)
 			var want [7][6]float64
 			for j := range rows {
@@ -15,8 +15,8 @@ func TestAddMoments(t *testing.T) {
 					want[rows[j]][k] += term
 				}
 			}
-			AddMoments(1.5, rows, ys, AsMoments(floats))
-			for row, m := range AsMoments(floats) {
+			AddPairs(1.5, rows, ys, AsPairSums(floats))
+			for row, m := range AsPairSums(floats) {
 				for k, got := range []float32{m.N, m.X, m.Y, m.XX, m.YY, m.XY} {
 					if !near(got, want[row][k]) {
 						t.Fatalf("%d pairs, row %d: got %+v, want %v", n, row, m, want[row])
@@ -25,7 +25,7 @@ func TestAddMoments(t *testing.T) {
 			}
 		}
 		for _, row := range []int32{-1, 2} {
-			if addMoments(new([24]float32), []int32{row}, []float32{1}, &make([]Moments, 2)[0].N, 2) {
+			if addMoments(new([24]float32), []int32{row}, []float32{1}, &make([]PairSums, 2)[0].N, 2) {
 				t.Errorf("row %d of 2 was accepted", row)
 			}
 		}

@@ -98,10 +98,10 @@ func (n *UserNeighbours) For(q model.Query, scratch *model.Scratch) model.Scorer
 	n.once.Do(n.index)
 	t, pool := &n.tables, len(n.Pool)
 	profile := Profile(q.Ratings, n.Columns, scratch)
-	moments := kernel.AsMoments(scratch.Floats(kernel.MomentsFloats(pool)))
+	moments := kernel.AsPairSums(scratch.Floats(kernel.PairSumsFloats(pool)))
 	for j, column := range profile.Index {
 		others := t.byColumn.Row(int(column))
-		kernel.AddMoments(profile.Value[j]-t.mean, others.Index, others.Value, moments)
+		kernel.AddPairs(profile.Value[j]-t.mean, others.Index, others.Value, moments)
 	}
 	s := &neighbourScorer{
 		UserNeighbours: n, weight: scratch.DirtyFloats(pool), closeness: scratch.Ints(pool),
@@ -129,7 +129,7 @@ func (n *UserNeighbours) For(q model.Query, scratch *model.Scratch) model.Scorer
 }
 
 // positiveCorrelation is Pearson's correlation, or 0 where that is negative or undefined.
-func positiveCorrelation(m *kernel.Moments) float32 {
+func positiveCorrelation(m *kernel.PairSums) float32 {
 	const rounding = 1e-4 // a spread this far below the sum of squares is rounding error
 	spreadX, spreadY := m.N*m.XX-m.X*m.X, m.N*m.YY-m.Y*m.Y
 	if !(spreadX > rounding*m.N*m.XX && spreadY > rounding*m.N*m.YY) {
