@@ -56,7 +56,7 @@ type Options struct {
 func DefaultOptions() *Options {
 	return &Options{
 		Networks: networkNames(), Merge: Product, Widths: []int{64, 32, 16}, Dropout: 0.5,
-		Optimizer: optim.AdaMVRGO, Batch: 256, Epochs: 5, Warmup: 0.6, DenseRate: 0.01, L2: 0.02, Shrink: 14, Hold: 1,
+		Optimizer: optim.AdaMVRGO, Batch: 256, Epochs: 5, Warmup: 0.6, DenseRate: 0.01, L2: 0.02, Shrink: 14, Hold: 2,
 	}
 }
 

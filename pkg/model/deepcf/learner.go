@@ -50,9 +50,7 @@ func newLearner(o *Options, name string, data ratings, earlier *form.Perceptron,
 		copyPerceptron(&form.Perceptron{Users: users, Items: items, Layers: s.layers(weights.Data)}, earlier)
 	}
 	l.users, l.items = newEmbedding(o, users, data.byUser, l.random), newEmbedding(o, items, data.byItem, l.random)
-	// Each further layer multiplies what one step of all the weights does to the output.
-	pace := o.DenseRate * math.Pow(0.1, float64(len(s)-3))
-	l.dense = optim.New(o.Optimizer, weights, []float32{float32(pace)})
+	l.dense = optim.New(o.Optimizer, weights, []float32{densePace(o, s)})
 	l.now = newPoint(s, users, items, weights.Data)
 
 	// Steps run in order, so a network can use more than one core only for gradients at the anchor.
@@ -65,6 +63,16 @@ func newLearner(o *Options, name string, data ratings, earlier *form.Perceptron,
 		l.window = append(l.window, newBatch(s, drop))
 	}
 	return l
+}
+
+// densePace is the dense layers' rate as a multiple of the embeddings'.
+func densePace(o *Options, s shape) float32 {
+	// Each further layer multiplies what one step of all the weights does to the output.
+	pace := o.DenseRate * math.Pow(0.1, float64(s.hidden()-1))
+	if o.Optimizer == optim.SVRG {
+		pace *= 10 / float64(o.Batch) // nothing else undoes the sum over the batch
+	}
+	return float32(pace)
 }
 
 func copyPerceptron(to, from *form.Perceptron) {

@@ -10,6 +10,8 @@ import (
 // shape is the size of a network's merged input, of each hidden layer, and of its output.
 type shape []int
 
+func (s shape) hidden() int { return len(s) - 2 }
+
 // weights is the number of dense parameters.
 func (s shape) weights() int {
 	total := 0
