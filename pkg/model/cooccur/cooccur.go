@@ -32,7 +32,7 @@ func Damp(byUser *dataset.Matrix, damping float64) {
 // keeps the lower column.
 type Strongest struct {
 	keep    int
-	floor   float32 // the magnitude below which no entry can be kept
+	floor   float32
 	entries []entry
 }
 
@@ -45,6 +45,9 @@ type entry struct {
 func NewStrongest(keep int) *Strongest {
 	return &Strongest{keep: keep, floor: math.SmallestNonzeroFloat32}
 }
+
+// Floor returns a magnitude, above 0, below which an entry need not be offered.
+func (s *Strongest) Floor() float32 { return s.floor }
 
 // Offer puts forward one entry.
 func (s *Strongest) Offer(col int32, value float32) {

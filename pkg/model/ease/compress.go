@@ -1,8 +1,6 @@
 package ease
 
 import (
-	"math/rand/v2"
-
 	"github.com/usher-rec/usher/pkg/compute/linalg"
 	"github.com/usher-rec/usher/pkg/compute/parallel"
 	"github.com/usher-rec/usher/pkg/dataset"
@@ -48,11 +46,7 @@ func takeStrongest(weights linalg.Dense, keep int) *dataset.Matrix {
 // by its support, since that is how often a history will hold it.
 func summarise(weights linalg.Dense, support []float32, rank int, seed uint64) (sources, targets linalg.Dense) {
 	const rounds = 2
-	random := rand.New(rand.NewPCG(seed, 0))
-	targets = linalg.NewDense(weights.Cols, rank)
-	for at := range targets.Data {
-		targets.Data[at] = float32(random.NormFloat64())
-	}
+	targets = linalg.RandomDense(weights.Cols, rank, seed)
 	for range rounds {
 		sources = linalg.Mul(weights, targets)
 		for at := range sources.Data {

@@ -27,7 +27,7 @@ func Spec() model.Spec {
 		Name: Name, Summary: "item-to-item weights, solved in closed form",
 		Kind: model.Ranking, FoldsIn: true,
 		New: func() model.Trainer {
-			return &Options{L2: 150, ItemL2: 1.5, Damping: 0.4, Grading: 0.4, Weights: 32, Rank: 16}
+			return &Options{L2: 150, ItemL2: 1.5, Damping: 0.4, Grading: 0.4, Weights: 64, Rank: 16}
 		},
 	}
 }
@@ -175,13 +175,8 @@ func toWeights(p linalg.Dense) {
 	for j := range scales {
 		scales[j] = -1 / p.Row(j)[j]
 	}
-	parallel.For(p.Rows, rowsPerChunk, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			row := p.Row(i)[:len(scales)]
-			for j, scale := range scales {
-				row[j] *= scale
-			}
-			row[i] = 0
-		}
-	})
+	p.ScaleColumns(scales)
+	for i := range p.Rows {
+		p.Row(i)[i] = 0
+	}
 }

@@ -46,8 +46,8 @@ func Scatter(weight float32, row dataset.Row, sums []float32) {
 	}
 }
 
-// sums returns the scores by position, or nil if there is no opinion.
-func (w *ItemWeights) sums(q model.Query, scratch *model.Scratch) []float32 {
+// scores returns the scores by position, or nil if there is no opinion.
+func (w *ItemWeights) scores(q model.Query, scratch *model.Scratch) []float32 {
 	history, known := w.Grades.History(q, scratch), 0
 	for j, item := range history.Index {
 		if position := w.positions[item]; position >= 0 {
@@ -69,12 +69,18 @@ func (w *ItemWeights) sums(q model.Query, scratch *model.Scratch) []float32 {
 
 // For implements model.Model.
 func (w *ItemWeights) For(q model.Query, scratch *model.Scratch) model.Scorer {
-	return &itemWeightsScorer{w.positions, w.sums(q, scratch)}
+	return &itemWeightsScorer{w, w.scores(q, scratch)}
 }
 
 type itemWeightsScorer struct {
-	positions []int32
-	sums      []float32
+	*ItemWeights
+	sums []float32
+}
+
+func (s *itemWeightsScorer) addTo(weight float32, sums []float32) {
+	if s.sums != nil {
+		Scatter(weight, dataset.Row{Index: s.Items, Value: s.sums}, sums)
+	}
 }
 
 func (s *itemWeightsScorer) Score(items []int32, out []float32) {

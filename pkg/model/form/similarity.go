@@ -24,7 +24,6 @@ type similarityScorer struct {
 	history    dataset.Row
 }
 
-// addTo adds weight times every item's score to sums.
 func (s *similarityScorer) addTo(weight float32, sums []float32) {
 	for j, item := range s.history.Index {
 		Scatter(weight*s.history.Value[j], s.neighbours.Row(int(item)), sums)

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
+	"slices"
 
 	"github.com/usher-rec/usher/pkg/compute/linalg"
 	"github.com/usher-rec/usher/pkg/compute/parallel"
@@ -24,7 +24,7 @@ func Spec() model.Spec {
 	return model.Spec{
 		Name: Name, Summary: "factors of who picked what, by implicit alternating least squares",
 		Kind: model.Ranking, FoldsIn: true,
-		New: func() model.Trainer { return &Options{Alpha: 2, L2: 20, RowL2: 0.05, Grading: 0.5} },
+		New: func() model.Trainer { return &Options{Alpha: 2, L2: 20, RowL2: 0.07, Grading: 0.6} },
 	}
 }
 
@@ -82,7 +82,7 @@ func (o *Options) Fit(ctx context.Context, job model.Job) (model.Model, model.Ch
 func (o *Options) start(job model.Job) (*form.Factors, int) {
 	f := &form.Factors{
 		Users:    linalg.NewDense(job.Data.Ratings.Rows(), o.Factors),
-		Items:    linalg.NewDense(job.Data.FittedItems(), o.Factors),
+		Items:    linalg.RandomDense(job.Data.FittedItems(), o.Factors, job.Seed),
 		ItemBias: make([]float32, job.Data.FittedItems()),
 	}
 	if first, warm := job.First.(*form.Factors); warm {
@@ -90,10 +90,7 @@ func (o *Options) start(job model.Job) (*form.Factors, int) {
 		copy(f.Items.Data, first.Items.Data)
 		return f, (o.Epochs + 3) / 4
 	}
-	random, spread := rand.New(rand.NewPCG(job.Seed, 0)), 1/math.Sqrt(float64(o.Factors))
-	for at := range f.Items.Data {
-		f.Items.Data[at] = float32(random.NormFloat64() * spread)
-	}
+	f.Items.ScaleColumns(slices.Repeat([]float32{float32(1 / math.Sqrt(float64(o.Factors)))}, o.Factors))
 	return f, o.Epochs
 }
 

@@ -1,6 +1,119 @@
+// Package ranker fits the default model of Recommend: how likely a user is to pick an item, by a
+// weighted sum of the ranking models, times how likely they are to like it, by a rating model.
 package ranker
 
-import "github.com/usher-rec/usher/pkg/model"
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/usher-rec/usher/pkg/dataset"
+	"github.com/usher-rec/usher/pkg/model"
+	"github.com/usher-rec/usher/pkg/model/form"
+)
 
 // Spec describes the model to the catalog.
-func Spec() model.Spec { return model.Spec{Name: "ranker", Kind: model.Ranking} }
+func Spec() model.Spec {
+	return model.Spec{
+		Name: "ranker", Summary: "what the user will pick, times how much they will like it",
+		Kind: model.Ranking, FoldsIn: true,
+		Needs: []string{model.Popular, model.Similar},
+		Uses:  append([]string{"ease", "ials"}, raterNames()...),
+		New:   func() model.Trainer { return &Options{LeastGain: 0.004} },
+	}
+}
+
+// pickerNames lists the models of what users pick, in the order that the form keeps them.
+func pickerNames() []string { return []string{"ease", "ials", model.Popular, model.Similar} }
+
+// raterNames lists the rating models, best first.
+func raterNames() []string { return []string{"bayes", "als", model.Baseline} }
+
+// Options are the model's settings.
+type Options struct {
+	Users     int     `json:"users" help:"Most users whose held-out likes fit the weights; 0 sizes it by the data."`
+	LeastGain float64 `json:"least_gain" help:"Log likelihood for each held-out like that a member must add to be worth serving."`
+}
+
+// Plan implements model.Trainer.
+func (o *Options) Plan(budget model.Budget) error {
+	if o.Users < 0 || !(o.LeastGain >= 0) {
+		return errors.New("users and least_gain cannot be negative")
+	}
+	if o.Users == 0 {
+		const itemVisits = 100_000_000 // each user costs a pass over the items
+		o.Users = min(max(itemVisits/max(budget.Data.FittedItems(), 1), 500), 6000)
+		if budget.Fast {
+			o.Users /= 6
+		}
+	}
+	return nil
+}
+
+// Fit implements model.Trainer.
+func (o *Options) Fit(ctx context.Context, job model.Job) (model.Model, model.Choices, error) {
+	choices := job.Fixed
+	if !job.Finishing() {
+		examples := gather(ctx, job, o.Users)
+		job.Progress(1, 2)
+		choices = examples.choices(examples.learn(ctx, o.LeastGain))
+	}
+	job.Progress(2, 2)
+	return build(job, choices), choices, ctx.Err()
+}
+
+// The choices, besides each picker's weight under its own name and the rating model's slope under its.
+const (
+	trendSuffix  = "_trend"
+	likingOffset = "liking_offset"
+	countPower   = "count_power"
+)
+
+// build returns the model that the choices describe, over the job's members.
+func build(job model.Job, choices model.Choices) *form.Ranker {
+	r := &form.Ranker{Lengths: lengthsOf(job.Data), ItemScale: logCounts(job.Data)}
+	for item, logCount := range r.ItemScale {
+		r.ItemScale[item] = float32(math.Exp(choices[countPower] * float64(logCount)))
+	}
+	for _, name := range pickerNames() {
+		if weight, kept := choices[name]; kept {
+			level, trend := float32(math.Log(weight)), float32(choices[name+trendSuffix])
+			r.Pickers = append(r.Pickers, form.Picker{Name: name, Model: job.Members[name], Level: level, Trend: trend})
+		}
+	}
+	for _, name := range raterNames() {
+		if slope, kept := choices[name]; kept {
+			r.Liking = &form.Liking{
+				Name: name, Model: job.Members[name],
+				Centre: job.Data.Relevant, Slope: float32(slope), Offset: float32(choices[likingOffset]),
+			}
+		}
+	}
+	return r
+}
+
+// logCounts returns ln(1 + n) for each item's n ratings and events.
+func logCounts(data *dataset.Dataset) []float32 {
+	logs, events := make([]float32, data.FittedItems()), data.Events.ColumnCounts()
+	for item, ratings := range data.Ratings.ColumnCounts() {
+		logs[item] = float32(math.Log1p(float64(ratings + events[item])))
+	}
+	return logs
+}
+
+// lengthsOf returns the median length of a history, and the range without the outer fiftieths.
+func lengthsOf(data *dataset.Dataset) form.Lengths {
+	var lengths []int
+	for user := range data.Ratings.Rows() {
+		if n := data.Ratings.Row(user).Len() + data.Events.Row(user).Len(); n > 0 {
+			lengths = append(lengths, n)
+		}
+	}
+	if len(lengths) == 0 {
+		lengths = []int{1}
+	}
+	slices.Sort(lengths)
+	n := len(lengths)
+	return form.Lengths{Shortest: float32(lengths[n/50]), Typical: float32(lengths[n/2]), Longest: float32(lengths[n-1-n/50])}
+}

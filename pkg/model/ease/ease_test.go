@@ -1,0 +1,9 @@
+package ease_test
+
+import (
+	"testing"
+
+	"github.com/usher-rec/usher/pkg/model/modeltest"
+)
+
+func TestContracts(t *testing.T) { modeltest.Run(t, "ease", nil) }
