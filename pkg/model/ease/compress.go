@@ -42,7 +42,7 @@ func takeStrongest(weights linalg.Dense, keep int) *dataset.Matrix {
 	return cooccur.Square(rows)
 }
 
-// summarise approximates weights by sources·targetsᵀ, through subspace iteration. A row's error counts
+// summarise approximates weights by sources·targets, through subspace iteration. A row's error counts
 // by its support, since that is how often a history will hold it.
 func summarise(weights linalg.Dense, support []float32, rank int, seed uint64) (sources, targets linalg.Dense) {
 	const rounds = 2
@@ -54,5 +54,5 @@ func summarise(weights linalg.Dense, support []float32, rank int, seed uint64) (
 		}
 		targets = linalg.Orthonormalize(linalg.TransposeMul(weights, sources))
 	}
-	return linalg.Mul(weights, targets), targets
+	return linalg.Mul(weights, targets), targets.Transpose()
 }

@@ -112,7 +112,7 @@ func (o *Options) Fit(ctx context.Context, job model.Job) (model.Model, model.Ch
 
 	w := form.ItemWeights{Grades: grades, Items: items}
 	if o.Weights == all || o.Weights >= len(items) {
-		w.Strong, w.Sources, w.Targets = allEntries(weights), linalg.NewDense(len(items), 0), linalg.NewDense(len(items), 0)
+		w.Strong, w.Sources, w.Targets = allEntries(weights), linalg.NewDense(len(items), 0), linalg.NewDense(0, len(items))
 	} else {
 		w.Strong = takeStrongest(weights, o.Weights)
 		w.Sources, w.Targets = summarise(weights, support, min(o.Rank, len(items)), job.Seed)
@@ -124,11 +124,9 @@ func (o *Options) Fit(ctx context.Context, job model.Job) (model.Model, model.Ch
 // mostPicked returns, in rising order, up to limit of the columns with the most entries.
 func mostPicked(byUser *dataset.Matrix, limit int) []int32 {
 	counts := byUser.ColumnCounts()
-	items := make([]int32, 0, len(counts))
-	for item, count := range counts {
-		if count > 0 {
-			items = append(items, int32(item))
-		}
+	items := make([]int32, len(counts))
+	for item := range items {
+		items[item] = int32(item)
 	}
 	slices.SortFunc(items, func(a, b int32) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
 	return slices.Sorted(slices.Values(items[:min(limit, len(items))]))

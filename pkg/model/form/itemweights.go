@@ -11,7 +11,7 @@ import (
 )
 
 // ItemWeights scores item j as Σ grade(i)·W[i][j] over the history's items i, where the matrix W is
-// Strong + Sources·Targetsᵀ: its large entries, and a low-rank summary of the many small ones. It has
+// Strong + Sources·Targets: its large entries, and a low-rank summary of the many small ones. It has
 // no opinion of an item outside Items, nor of a user whose history is all outside.
 type ItemWeights struct {
 	Grades Grades
@@ -60,7 +60,7 @@ func (w *ItemWeights) scores(q model.Query, scratch *model.Scratch) []float32 {
 	}
 	taste, sums := scratch.Floats(w.Sources.Cols), scratch.DirtyFloats(len(w.Items))
 	kernel.AddRows(w.Sources.Data, history.Index[:known], history.Value[:known], taste)
-	kernel.Scan(taste, w.Targets.Data, sums)
+	kernel.Gemm(kernel.Assign, 1, len(sums), len(taste), taste, len(taste), 1, w.Targets.Data, len(sums), sums, len(sums))
 	for j, position := range history.Index[:known] {
 		Scatter(history.Value[j], w.Strong.Row(int(position)), sums)
 	}
@@ -78,7 +78,9 @@ type itemWeightsScorer struct {
 }
 
 func (s *itemWeightsScorer) addTo(weight float32, sums []float32) {
-	if s.sums != nil {
+	if len(s.sums) == len(sums) { // it covers every item
+		kernel.Axpy(weight, s.sums, sums)
+	} else if s.sums != nil {
 		Scatter(weight, dataset.Row{Index: s.Items, Value: s.sums}, sums)
 	}
 }
@@ -103,21 +105,17 @@ func itemAt(items []int32, j int) int32 {
 
 // Encode implements model.Model.
 func (w *ItemWeights) Encode() (string, model.Arrays) {
-	arrays := model.Arrays{"items": {Ints: w.Items}}
+	arrays := model.Arrays{"items": {Ints: w.Items}, "targets": {Floats: w.Targets.Data}}
 	w.Grades.encode(arrays)
 	arrays.PutMatrix("strong", w.Strong)
 	arrays.PutDense("sources", w.Sources)
-	arrays.PutDense("targets", w.Targets)
 	return itemWeightsForm, arrays
 }
 
 func decodeItemWeights(s *Stored) model.Model {
 	items := s.Ints("items", model.AnyLength, 0, int32(s.Data.FittedItems()-1))
 	n := len(items)
-	w := ItemWeights{
-		Grades: decodeGrades(s), Items: items, Strong: s.Matrix("strong", n, n),
-		Sources: s.Dense("sources", n), Targets: s.Dense("targets", n),
-	}
-	s.Require(w.Sources.Cols == w.Targets.Cols, "sources", "its rank differs from the targets'")
+	w := ItemWeights{Grades: decodeGrades(s), Items: items, Strong: s.Matrix("strong", n, n), Sources: s.Dense("sources", n)}
+	w.Targets = linalg.Dense{Rows: w.Sources.Cols, Cols: n, Data: s.Floats("targets", w.Sources.Cols*n)}
 	return NewItemWeights(w, s.Data.FittedItems())
 }

@@ -40,10 +40,10 @@ type shortlist struct {
 }
 
 type candidate struct {
-	scores   [mostPickers]float32
-	rating   float32 // predicted, less the least that is a like
-	logCount float32
-	liked    bool
+	scores [mostPickers]float32
+	rating float32 // predicted, less the least that is a like
+	standing
+	liked bool
 }
 
 // gather draws up shortlists for at most limit users with held-out likes.
@@ -55,10 +55,10 @@ func gather(ctx context.Context, job model.Job, limit int) *examples {
 		e.rater = raters[0]
 	}
 
-	judges, lengths, counts := judgesOf(job, limit), lengthsOf(job.Data), logCounts(job.Data)
+	judges, lengths, standings := judgesOf(job, limit), lengthsOf(job.Data), standingsOf(job.Data)
 	lists, tops := make([]shortlist, len(judges)), make([][mostPickers]float64, len(judges))
 	newLister := func() *lister {
-		return &lister{examples: e, job: job, lengths: lengths, logCounts: counts, strongest: cooccur.NewStrongest(nominees)}
+		return &lister{examples: e, job: job, lengths: lengths, standings: standings, strongest: cooccur.NewStrongest(nominees)}
 	}
 	parallel.ForWith(len(judges), 16, newLister, func(l *lister, lo, hi int) {
 		for j := lo; j < hi && ctx.Err() == nil; j++ {
@@ -122,7 +122,7 @@ type lister struct {
 	*examples
 	job       model.Job
 	lengths   form.Lengths
-	logCounts []float32
+	standings []standing
 	strongest *cooccur.Strongest
 	scratch   model.Scratch
 }
@@ -133,7 +133,7 @@ func (l *lister) shortlist(j judge) (list shortlist, tops [mostPickers]float64) 
 	var scores [mostPickers][]float32
 	var items []int32
 	for p, name := range l.pickers {
-		scores[p] = l.scratch.DirtyFloats(len(l.logCounts))
+		scores[p] = l.scratch.DirtyFloats(len(l.standings))
 		l.job.Members[name].For(j.query, &l.scratch).Score(nil, scores[p])
 		best := l.nominate(scores[p], j.query)
 		items = append(items, best.Index...)
@@ -152,7 +152,7 @@ func (l *lister) shortlist(j judge) (list shortlist, tops [mostPickers]float64) 
 				c.scores[p] = score
 			}
 		}
-		if c.logCount, c.liked = l.logCounts[item], slices.Contains(j.likes, item); c.liked {
+		if c.standing, c.liked = l.standings[item], slices.Contains(j.likes, item); c.liked {
 			list.likes++
 		}
 	}

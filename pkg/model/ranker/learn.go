@@ -12,21 +12,6 @@ import (
 	"github.com/usher-rec/usher/pkg/model"
 )
 
-// The places of the parameters. A held-out like is taken to be one draw from the user's shortlist,
-// with a chance in proportion to the candidate's score to the power exp(sharpness + trend·length).
-const (
-	levels         = 0 // one for each picker
-	trends         = levels + mostPickers
-	ratingSlope    = trends + mostPickers
-	ratingOffset   = ratingSlope + 1
-	power          = ratingOffset + 1
-	sharpness      = power + 1
-	sharpnessTrend = sharpness + 1
-	parameterCount = sharpnessTrend + 1
-)
-
-type parameters [parameterCount]float64
-
 // prior returns the mean and precision of the normal prior. With few held-out likes, or none, it decides.
 func (e *examples) prior() (mean, precision parameters) {
 	for p := range mostPickers {
@@ -40,6 +25,7 @@ func (e *examples) prior() (mean, precision parameters) {
 	mean[ratingSlope], precision[ratingSlope] = 1, 1
 	mean[ratingOffset], precision[ratingOffset] = 1.5, 4
 	mean[power], precision[power] = -0.15, 20
+	precision[sharePower] = 4
 	precision[sharpness], precision[sharpnessTrend] = 2, 2
 	return mean, precision
 }
@@ -104,7 +90,7 @@ func (e *examples) optimise(ctx context.Context, f fit) fit {
 	return f
 }
 
-// quadratic is a loss with its gradient and expected curvature, of which the upper triangle is kept.
+// quadratic is a loss with its gradient and expected curvature.
 type quadratic struct {
 	loss      float64
 	gradient  parameters
@@ -123,28 +109,10 @@ func (q *quadratic) step() (step parameters) {
 	return step
 }
 
-// addOuter adds weight·v·vᵀ to the curvature.
-func (q *quadratic) addOuter(weight float64, v *parameters) {
-	for i, a := range v {
-		if a *= weight; a != 0 {
-			row := q.curvature[i*parameterCount:][:parameterCount]
-			for j := i; j < parameterCount; j++ {
-				row[j] += a * v[j]
-			}
-		}
-	}
-}
-
 // posterior returns minus the log posterior around f.
 func (e *examples) posterior(f fit) *quadratic {
 	total := &quadratic{}
-	for _, part := range parallel.Map(len(e.lists), 64, func(lo, hi int) *quadratic {
-		part := &quadratic{}
-		for _, list := range e.lists[lo:hi] {
-			part.addList(&f, list)
-		}
-		return part
-	}) {
+	for _, part := range parallel.Map(len(e.lists), 64, func(lo, hi int) *quadratic { return f.likelihood(e.lists[lo:hi]) }) {
 		total.loss += part.loss
 		floats.Add(total.gradient[:], part.gradient[:])
 		floats.Add(total.curvature[:], part.curvature[:])
@@ -158,73 +126,9 @@ func (e *examples) posterior(f fit) *quadratic {
 	return total
 }
 
-// addList adds minus the log likelihood of one shortlist's likes.
-func (q *quadratic) addList(f *fit, list shortlist) {
-	var weights [mostPickers]float64
-	for p, picks := range f.picks {
-		if picks {
-			weights[p] = math.Exp(f.at[levels+p] + f.at[trends+p]*list.length)
-		}
-	}
-	exponent := math.Exp(f.at[sharpness] + f.at[sharpnessTrend]*list.length)
-
-	var logits, chances [mostPickers * nominees]float64
-	var slopes [mostPickers * nominees]parameters
-	for at, c := range list.candidates {
-		logits[at] = f.logit(c, &weights, exponent, list.length, &slopes[at])
-	}
-	n := len(list.candidates)
-	highest, total := floats.Max(logits[:n]), 0.0
-	for at, logit := range logits[:n] {
-		chances[at] = math.Exp(logit - highest)
-		total += chances[at]
-	}
-
-	draws := list.weight * float64(list.likes)
-	var expected parameters
-	for at, c := range list.candidates {
-		chance := chances[at] / total
-		floats.AddScaled(expected[:], chance, slopes[at][:])
-		q.addOuter(draws*chance, &slopes[at])
-		if c.liked {
-			q.loss -= list.weight * logits[at]
-			floats.AddScaled(q.gradient[:], -list.weight, slopes[at][:])
-		}
-	}
-	q.loss += draws * (highest + math.Log(total))
-	floats.AddScaled(q.gradient[:], draws, expected[:])
-	q.addOuter(-draws, &expected)
-}
-
-// logit returns exponent times the logarithm of the score that form.Ranker would give a candidate, and
-// sets slopes to its derivatives.
-func (f *fit) logit(c candidate, weights *[mostPickers]float64, exponent, length float64, slopes *parameters) float64 {
-	const softness = 0.02 // rounds off the sum near 0, below which it has no logarithm
-	sum := 0.0
-	for p, weight := range weights {
-		sum += weight * float64(c.scores[p])
-	}
-	radius := math.Sqrt(sum*sum + softness*softness)
-	for p, weight := range weights {
-		slopes[levels+p] = exponent * weight * float64(c.scores[p]) / radius
-		slopes[trends+p] = slopes[levels+p] * length
-	}
-	score := sum + radius
-	if f.rates {
-		liking := 1 / (1 + math.Exp(-f.at[ratingOffset]-f.at[ratingSlope]*float64(c.rating)))
-		score *= liking
-		slopes[ratingOffset] = exponent * (1 - liking)
-		slopes[ratingSlope] = slopes[ratingOffset] * float64(c.rating)
-	}
-	slopes[power] = exponent * float64(c.logCount)
-	logit := exponent * (math.Log(score) + f.at[power]*float64(c.logCount))
-	slopes[sharpness], slopes[sharpnessTrend] = logit, logit*length
-	return logit
-}
-
 // choices states a fit in the members' own units.
 func (e *examples) choices(f fit) model.Choices {
-	choices := model.Choices{countPower: f.at[power]}
+	choices := model.Choices{countPower: f.at[power], likedPower: f.at[sharePower]}
 	for p, name := range e.pickers {
 		if f.picks[p] {
 			choices[name], choices[name+trendSuffix] = math.Exp(f.at[levels+p])/e.units[p], f.at[trends+p]

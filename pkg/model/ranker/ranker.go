@@ -68,13 +68,14 @@ const (
 	trendSuffix  = "_trend"
 	likingOffset = "liking_offset"
 	countPower   = "count_power"
+	likedPower   = "liked_share_power"
 )
 
 // build returns the model that the choices describe, over the job's members.
 func build(job model.Job, choices model.Choices) *form.Ranker {
-	r := &form.Ranker{Lengths: lengthsOf(job.Data), ItemScale: logCounts(job.Data)}
-	for item, logCount := range r.ItemScale {
-		r.ItemScale[item] = float32(math.Exp(choices[countPower] * float64(logCount)))
+	r := &form.Ranker{Lengths: lengthsOf(job.Data), ItemScale: make([]float32, job.Data.FittedItems())}
+	for item, s := range standingsOf(job.Data) {
+		r.ItemScale[item] = float32(math.Exp(choices[countPower]*float64(s.logCount) + choices[likedPower]*float64(s.logShare)))
 	}
 	for _, name := range pickerNames() {
 		if weight, kept := choices[name]; kept {
@@ -93,13 +94,25 @@ func build(job model.Job, choices model.Choices) *form.Ranker {
 	return r
 }
 
-// logCounts returns ln(1 + n) for each item's n ratings and events.
-func logCounts(data *dataset.Dataset) []float32 {
-	logs, events := make([]float32, data.FittedItems()), data.Events.ColumnCounts()
-	for item, ratings := range data.Ratings.ColumnCounts() {
-		logs[item] = float32(math.Log1p(float64(ratings + events[item])))
+// standing is the logarithms of an item's number of ratings and events, and of the share that are
+// likes, both smoothed. The item's scale is a product of their powers.
+type standing struct{ logCount, logShare float32 }
+
+func standingsOf(data *dataset.Dataset) []standing {
+	const imagined = 4 // rows with the overall share of likes
+	likes, allLikes := make([]int32, data.FittedItems()), 0
+	for e := range data.Likes {
+		likes[e.Item]++
+		allLikes++
 	}
-	return logs
+	overall := float64(allLikes+1) / float64(data.Len()+1)
+	standings, events := make([]standing, len(likes)), data.Events.ColumnCounts()
+	for item, ratings := range data.Ratings.ColumnCounts() {
+		count := float64(ratings + events[item])
+		share := (float64(likes[item]) + imagined*overall) / (count + imagined)
+		standings[item] = standing{float32(math.Log1p(count)), float32(math.Log(share))}
+	}
+	return standings
 }
 
 // lengthsOf returns the median length of a history, and the range without the outer fiftieths.
