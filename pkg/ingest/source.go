@@ -1,0 +1,173 @@
+package ingest
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+)
+
+// Source is a place that holds rows.
+type Source struct {
+	// Location is a file, a folder of shards, "-" for standard input, an s3:// object or prefix, or
+	// a PostgreSQL connection string.
+	Location string
+	// Query selects the rows from PostgreSQL.
+	Query string
+}
+
+// The scheme may be that of another tool, such as jdbc:mysql:// or postgresql+psycopg2://.
+var urlScheme = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+:]*)://`)
+
+// name is safe to print: a connection string may hold a password.
+func (s Source) name() string {
+	switch {
+	case s.Location == "-":
+		return "standard input"
+	case s.IsDatabase():
+		return "the PostgreSQL query"
+	}
+	return s.Location
+}
+
+// eachTable calls visit for each of the source's files that is not empty, or for the query's rows.
+func (s Source) eachTable(ctx context.Context, access Access, visit func(*table) error) error {
+	if s.IsDatabase() {
+		return queryTable(ctx, s, visit)
+	}
+	files, err := s.files(ctx, access.Stdin)
+	if err != nil {
+		return err
+	}
+	if len(files) == 0 {
+		return fmt.Errorf("%s holds no files", s.name())
+	}
+	for _, f := range files {
+		err := f.visit(access, visit)
+		if err != nil && (len(files) == 1 || !errors.Is(err, errEmpty)) {
+			return err
+		}
+	}
+	return nil
+}
+
+type file struct {
+	name string
+	open func() (io.ReadCloser, error)
+}
+
+func (s Source) files(ctx context.Context, stdin io.Reader) ([]file, error) {
+	if s.Location == "-" {
+		return []file{{s.name(), func() (io.ReadCloser, error) { return io.NopCloser(stdin), nil }}}, nil
+	}
+	switch scheme := urlScheme.FindStringSubmatch(s.Location); {
+	case scheme == nil || scheme[1] == "file":
+		return localFiles(strings.TrimPrefix(s.Location, "file://"))
+	case scheme[1] == "s3":
+		return bucketFiles(ctx, s.Location)
+	default:
+		return nil, fmt.Errorf("cannot read from %s: give a path, an s3:// URL or a postgres:// URL", scheme[0])
+	}
+}
+
+func localFiles(root string) (files []file, err error) {
+	add := func(path string) {
+		files = append(files, file{path, func() (io.ReadCloser, error) { return os.Open(path) }})
+	}
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		add(root) // opening it reports the error
+		return files, nil
+	}
+	err = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && isShard(path) {
+			add(filepath.Join(root, path))
+		}
+		return err
+	})
+	return files, err
+}
+
+// isShard leaves out what writers keep beside their data, such as _SUCCESS and .part-0.crc.
+func isShard(path string) bool {
+	path = "/" + path
+	return !strings.Contains(path, "/.") && !strings.Contains(path, "/_")
+}
+
+// headBytes is how much of a file is looked at to tell its format.
+const headBytes = 4096
+
+var errEmpty = errors.New("the file is empty")
+
+func (f file) visit(access Access, visit func(*table) error) error {
+	raw, err := f.open()
+	if err != nil {
+		return err
+	}
+	defer raw.Close()
+	in, err := decompress(raw)
+	if err != nil {
+		return fileError(f.name, err)
+	}
+	defer in.Close()
+	buffered := bufio.NewReaderSize(in, headBytes)
+	head, err := buffered.Peek(headBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return fileError(f.name, err)
+	}
+	var rows rowReader
+	switch {
+	case bytes.HasPrefix(head, []byte(parquetMagic)):
+		parquet, err := openParquet(raw, buffered)
+		if err != nil {
+			return fileError(f.name, err)
+		}
+		defer parquet.close()
+		rows = parquet
+	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
+		return fmt.Errorf("%s is a zip archive or an Excel workbook: unpack it, or save it as CSV", f.name)
+	default:
+		if rows, err = openText(buffered, access); err != nil {
+			return fileError(f.name, err)
+		}
+	}
+	t, err := newTable(f.name, rows)
+	if err != nil {
+		return err
+	}
+	return visit(t)
+}
+
+func decompress(raw io.Reader) (io.ReadCloser, error) {
+	in := bufio.NewReader(raw)
+	magic, err := in.Peek(4)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, err
+	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
+		return gzip.NewReader(in)
+	case bytes.HasPrefix(magic, []byte("\x28\xb5\x2f\xfd")):
+		decoder, err := zstd.NewReader(in, zstd.WithDecoderMaxWindow(maxWindowBytes))
+		if err != nil {
+			return nil, err
+		}
+		return decoder.IOReadCloser(), nil
+	}
+	return io.NopCloser(in), nil
+}
+
+func fileError(name string, err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("%s is cut off: %w", name, err)
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}
