@@ -15,6 +15,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/usher-rec/usher/pkg/blob"
 )
 
 // Source is a place that holds rows.
@@ -50,7 +52,7 @@ func (s Source) eachTable(ctx context.Context, access Access, visit func(*table)
 		return err
 	}
 	if len(files) == 0 {
-		return fmt.Errorf("%s holds no files", s.name())
+		return fmt.Errorf("there are no files at %s", s.name())
 	}
 	for _, f := range files {
 		err := f.visit(access, visit)
@@ -72,15 +74,40 @@ func (s Source) files(ctx context.Context, stdin io.Reader) ([]file, error) {
 	}
 	switch scheme := urlScheme.FindStringSubmatch(s.Location); {
 	case scheme == nil || scheme[1] == "file":
-		return localFiles(strings.TrimPrefix(s.Location, "file://"))
-	case scheme[1] == "s3":
+		return localFiles(s.Location)
+	case blob.IsS3(s.Location):
 		return bucketFiles(ctx, s.Location)
 	default:
 		return nil, fmt.Errorf("cannot read from %s: give a path, an s3:// URL or a postgres:// URL", scheme[0])
 	}
 }
 
-func localFiles(root string) (files []file, err error) {
+func bucketFiles(ctx context.Context, location string) (files []file, err error) {
+	add := func(url string) {
+		files = append(files, file{url, func() (io.ReadCloser, error) { return blob.OpenObject(ctx, url) }})
+	}
+	if !strings.HasSuffix(location, "/") {
+		object, err := blob.OpenObject(ctx, location)
+		if err == nil {
+			return []file{{location, func() (io.ReadCloser, error) { return object, nil }}}, nil
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	objects, err := blob.ListObjects(ctx, location)
+	for _, object := range objects {
+		if isShard(strings.TrimPrefix(object.Key, location)) {
+			add(object.Key)
+		}
+	}
+	return files, err
+}
+
+func localFiles(location string) (files []file, err error) {
+	root, err := blob.LocalPath(location)
+	if err != nil {
+		return nil, err
+	}
 	add := func(path string) {
 		files = append(files, file{path, func() (io.ReadCloser, error) { return os.Open(path) }})
 	}

@@ -59,6 +59,7 @@ type idColumn struct {
 	kind   string
 	column int
 	text   bool // the file has no types, so a cell may be an artefact of whatever wrote it
+	quoted bool // the ids were quoted twice, and still have one pair of quotes
 	floats bool // every id is written like 12.0, as pandas does to a column that once had a gap
 }
 
@@ -72,14 +73,19 @@ func newIDColumn(t *table, kind string, column int, log *sourceLog) idColumn {
 	if c.floats = c.text && all(t.values(column), wholeFloat.MatchString); c.floats {
 		log.note(kind + " ids written like 12.0 are read as whole numbers")
 	}
+	if c.quoted = c.text && most(t.values(column), inQuotes); c.quoted {
+		log.note("a second pair of quotes is taken off the " + kind + " ids")
+	}
 	return c
 }
+
+func inQuotes(text string) bool { return len(text) > 2 && text[0] == '"' && text[len(text)-1] == '"' }
 
 func (c idColumn) read(cells []string) (string, error) {
 	id := cell(cells, c.column)
 	if c.text && len(id) > 2 {
 		switch {
-		case id[0] == '"' && id[len(id)-1] == '"' && strings.Count(id, `"`) == 2: // quoted twice
+		case c.quoted && inQuotes(id):
 			id = id[1 : len(id)-1]
 		case c.floats && wholeFloat.MatchString(id):
 			if number, _ := parseNumber(id); strings.Contains(id, "e") {
