@@ -30,5 +30,5 @@ generate:
 	go generate ./pkg/compute/kernel
 
 # See bench/README.md.
-bench: build
+bench:
 	bench/run $(SUITES)

@@ -24,6 +24,7 @@ type commands struct {
 	Demo      demoCommand      `cmd:"" help:"Generate data, train, and serve it."`
 	Train     trainCommand     `cmd:"" help:"Fit models and publish a snapshot."`
 	Serve     serveCommand     `cmd:"" help:"Answer gRPC and HTTP calls from a store."`
+	Health    healthCommand    `cmd:"" help:"Exit 0 if a server is ready."`
 	Predict   predictCommand   `cmd:"" help:"Predict ratings."`
 	Recommend recommendCommand `cmd:"" help:"List the best items for users."`
 	Similar   similarCommand   `cmd:"" help:"List the items most like others."`

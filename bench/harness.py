@@ -1,0 +1,99 @@
+"""Splits, and the running and scoring of Usher and its peers."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+YARDSTICK = Path(__file__).parent / "yardstick"
+
+# Each data set's ratings file, and the flags that split.py needs for it.
+DATA_SETS = {
+    "ml-1m": ["ml-1m/ratings.dat"],
+    "ml-100k": ["ml-100k/u.data", "--sep", "ws"],
+    "ml-latest-small": ["ml-latest-small/ratings.csv", "--sep", ",", "--header"],
+    "movietweetings-100k": ["movietweetings-100k/ratings.dat"],
+    "filmtrust": ["filmtrust/ratings.txt", "--sep", "ws"],
+    "amazon-toy": ["amazon-toy/rating.txt", "--sep", ","],
+    "jester-1": ["jester-1/ratings.csv.gz", "--sep", ",", "--header"],
+    "book-crossing": ["book-crossing/explicit/BX-Ratings.csv", "--sep", ",", "--header"],
+    "lastfm-2k": ["lastfm-2k/user_artists.dat", "--sep", "ws", "--header", "--implicit"],
+}
+
+Table = Iterator[list[str]]  # the first row is the header
+Argument = str | Path | int
+
+
+@dataclass
+class Finished:
+    output: str
+    seconds: float
+    peak_bytes: int
+
+
+def run(*command: Argument) -> Finished:
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        start = time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=err)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        out.seek(0)
+        err.seek(0)
+        if status != 0:
+            sys.exit(f"{' '.join(process.args)} failed:\n{err.read()}")
+        return Finished(out.read(), seconds, usage.ru_maxrss * 1024)
+
+
+@dataclass
+class Harness:
+    work: Path
+    data: Path
+
+    @property
+    def snapshot(self) -> Path:
+        """The file that the last train wrote."""
+        return self.work / "snapshot"
+
+    @property
+    def movies(self) -> list[Argument]:
+        return ["--items", self.data / "ml-1m/movies.dat"]
+
+    def split(self, name: str, seed: int = 0, test_tenths: int = 1) -> Path:
+        file, *flags = DATA_SETS[name]
+        return self.split_file(self.data / file, f"{name}-{seed}-{test_tenths}", *flags, "--seed", seed, "--test-tenths", test_tenths)
+
+    def split_file(self, ratings: Path, name: str, *flags: Argument) -> Path:
+        folder = self.work / "splits" / name
+        if not (folder / "pairs.csv").exists():
+            run(sys.executable, YARDSTICK / "split.py", ratings, folder, *flags)
+        return folder
+
+    def train(self, split: Path, *flags: Argument) -> Finished:
+        return run("usher", "train", "--ratings", split / "train.csv", "--output", self.snapshot, *flags)
+
+    def predict(self, split: Path, *flags: Argument) -> Finished:
+        return run("usher", "predict", "--store", self.snapshot, "--pairs", split / "pairs.csv", "--format", "csv", *flags)
+
+    def rmse(self, split: Path, *flags: Argument) -> float:
+        return self.score("rmse", split, self.predict(split, *flags).output)
+
+    def ndcg(self, split: Path, *flags: Argument) -> float:
+        lists = run("usher", "recommend", "--store", self.snapshot, "--all-users", "--format", "csv", *flags)
+        return self.score("ndcg", split, lists.output)
+
+    def score(self, metric: str, split: Path, answers: str) -> float:
+        (self.work / "answers.csv").write_text(answers)
+        return float(run(sys.executable, YARDSTICK / "score.py", metric, split, self.work / "answers.csv").output)
+
+    def peer(self, name: str, split: Path, metric: str | None = None) -> dict[str, float]:
+        """The peer's timings and, if a metric is named, its score."""
+        answers = self.work / "peer.csv"
+        figures = json.loads(run(sys.executable, YARDSTICK / "peers.py", name, split, answers).output)
+        if metric:
+            figures[metric] = self.score(metric, split, answers.read_text())
+        return figures
