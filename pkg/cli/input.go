@@ -56,7 +56,7 @@ type itemFlags struct {
 
 // load reads the data, and prints what it read.
 func (f *inputFlags) load(ctx context.Context, console *Console) (*dataset.Dataset, error) {
-	options, err := f.options(console)
+	options, err := f.ingestOptions(console)
 	if err != nil {
 		return nil, usageError(err)
 	}
@@ -70,7 +70,7 @@ func (f *inputFlags) load(ctx context.Context, console *Console) (*dataset.Datas
 // loadTest reads a file of held-out rows with the same flags. It has ids of its own and no items, and
 // none of its rows is dropped for being few.
 func (f *inputFlags) loadTest(ctx context.Context, console *Console, path string) (*dataset.Dataset, error) {
-	options, err := f.options(console)
+	options, err := f.ingestOptions(console)
 	if err != nil {
 		return nil, usageError(err)
 	}
@@ -83,9 +83,12 @@ func (f *inputFlags) loadTest(ctx context.Context, console *Console, path string
 	return ingest.Load(ctx, options, nil)
 }
 
-func (f *inputFlags) options(console *Console) (options ingest.Options, err error) {
+// stated reports whether the user gave the scale and the least rating of a like.
+func (f *inputFlags) stated() (scale, relevant bool) { return f.Scale != "", f.Relevant != nil }
+
+func (f *inputFlags) ingestOptions(console *Console) (options ingest.Options, err error) {
 	options = ingest.Options{
-		Access:   f.access(console),
+		Access:   f.ingestAccess(console),
 		Columns:  ingest.Columns{User: f.UserColumn, Item: f.ItemColumn, Rating: f.RatingColumn, Count: f.CountColumn, Time: f.TimeColumn},
 		Feedback: f.Feedback, ZeroMeans: f.ZeroMeans, DateOrder: f.DateOrder, Relevant: f.Relevant,
 		MinUserRows: int(f.MinUserRatings), MinItemRows: int(f.MinItemRatings),
@@ -140,14 +143,14 @@ func inputSources(flag, query string, locations ...string) (sources []ingest.Sou
 	return sources, nil
 }
 
-func (f *itemFlags) access(console *Console) ingest.Access {
+func (f *itemFlags) ingestAccess(console *Console) ingest.Access {
 	return ingest.Access{Stdin: console.In, Log: console.Err, Encoding: f.Encoding, SkipBadRows: f.SkipBadRows}
 }
 
 // load reads the items, and prints what it read. They are nil without --items.
 func (f *itemFlags) load(ctx context.Context, console *Console) ([]dataset.Item, error) {
 	sources, err := inputSources("--items", f.ItemsQuery, f.Items)
-	if err = errors.Join(err, f.access(console).Check()); err != nil {
+	if err = errors.Join(err, f.ingestAccess(console).Check()); err != nil {
 		return nil, usageError(err)
 	}
 	if len(sources) == 0 {
@@ -159,7 +162,7 @@ func (f *itemFlags) load(ctx context.Context, console *Console) ([]dataset.Item,
 		return nil, nil
 	}
 	return ingest.LoadItems(ctx, ingest.ItemOptions{
-		Access: f.access(console), Source: sources[0], Header: f.ItemsHeader,
+		Access: f.ingestAccess(console), Source: sources[0], Header: f.ItemsHeader,
 		ID: f.ItemIDColumn, Title: f.TitleColumn, Available: f.AvailableColumn, Group: f.GroupColumn,
 		Tags: f.TagColumns, Filters: f.FilterColumns, Summary: f.SummaryColumn,
 	})
