@@ -87,7 +87,7 @@ def fold_in(h: Harness) -> Table:
                 recent, seen = history[user][:count], [entry["item_id"] for entry in history[user]]
                 predictions = call("predict", recent_ratings=recent, item_ids=asked[user])["predictions"]
                 ratings += [f"{user},{item},{p['rating']}" for item, p in zip(asked[user], predictions)]
-                items = call("recommend", recent_ratings=recent, model=model, filter={"exclude_ids": seen})["items"]
+                items = call("recommend", recent_ratings=recent, model=model, filter={"exclude_item_ids": seen})["items"]
                 lists += [f"{user},{item['item_id']}" for item in items]
             rmse, ndcg = h.score("rmse", scored, "\n".join(ratings)), h.score("ndcg", scored, "\n".join(lists))
             yield [label, f"{rmse:.4f}", f"{ndcg:.4f}"]
