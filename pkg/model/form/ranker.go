@@ -129,9 +129,7 @@ func (s *rankerScorer) Bound(out []float32) {
 		}
 		kernel.Axpy(other.weight, bounds, out)
 	}
-	for item, scale := range s.ItemScale[:len(out)] {
-		out[item] *= scale
-	}
+	kernel.Multiply(s.ItemScale, out)
 }
 
 // A member's numbers are stored under its name, after one of these.

@@ -48,13 +48,27 @@ func (o *Options) Plan(budget model.Budget) error {
 	case o.Epochs < 0 || !(o.Alpha >= 0 && o.RowL2 >= 0 && o.Grading >= 0):
 		return errors.New("epochs, alpha, row_l2 and grading cannot be negative")
 	}
+	if budget.Fast && !budget.Asked {
+		return model.LeftOut("the fast preset leaves it out")
+	}
 	if o.Factors == 0 {
-		o.Factors = 64
+		o.Factors = defaultFactors(budget)
 	}
 	if o.Epochs == 0 {
-		o.Epochs = 8
+		const rowVisits = 100_000_000
+		o.Epochs = min(max(rowVisits/max(budget.Data.Len(), 1), 4), 8)
 	}
 	return nil
+}
+
+// defaultFactors halves 64 while the tables would be large, or the factors many for the users or items.
+func defaultFactors(budget model.Budget) int {
+	users, items := budget.Data.Users.Len(), budget.Data.FittedItems()
+	factors, mostFloats := 64, min(32<<20, budget.Memory/64)
+	for factors > 8 && (int64(factors)*int64(users+items) > mostFloats || 4*factors > min(users, items)) {
+		factors /= 2
+	}
+	return factors
 }
 
 // Fit implements model.Trainer.
