@@ -41,7 +41,7 @@ func transpose(rows, cols int, from []float32, fromStride int, to []float32, toS
 	}
 }
 
-// Leading returns a copy of the first cols columns.
+// Leading returns a copy of the first cols columns. Any that d lacks are zero.
 func (d Dense) Leading(cols int) Dense {
 	out := NewDense(d.Rows, cols)
 	for r := range d.Rows {

@@ -14,6 +14,8 @@ type Factors struct {
 	Users, Items linalg.Dense
 	ItemBias     []float32 // includes the global mean
 	FoldIn       *FoldIn   // nil if the model cannot fold in
+	// Projection, if set, stands in for Users and FoldIn: a user is the graded sum of their items.
+	Projection *Grades
 
 	// The first Bound builds the sketch, so a trainer that changes Items after a Job.Loss needs a new Factors.
 	sketched sync.Once
@@ -23,6 +25,10 @@ type Factors struct {
 // Vector returns the user's factors: those stored, or else those that the history implies.
 func (f *Factors) Vector(q model.Query, scratch *model.Scratch) []float32 {
 	switch {
+	case f.Projection != nil:
+		history, user := f.Projection.History(q, scratch), scratch.Floats(f.Items.Cols)
+		kernel.AddRows(f.Items.Data, history.Index, history.Value, user)
+		return user
 	case q.Changed && f.FoldIn != nil:
 		return f.FoldIn.solve(f, q, scratch)
 	case q.User < 0:
@@ -64,8 +70,12 @@ func (s *factorScorer) Bound(out []float32) {
 // Encode implements model.Model.
 func (f *Factors) Encode() (string, model.Arrays) {
 	arrays := model.Arrays{"item_bias": {Floats: f.ItemBias}}
-	arrays.PutDense("users", f.Users)
 	arrays.PutDense("items", f.Items)
+	if f.Projection != nil {
+		f.Projection.encode(arrays)
+		return factorsForm, arrays
+	}
+	arrays.PutDense("users", f.Users)
 	if f.FoldIn != nil {
 		f.FoldIn.encode(arrays)
 	}
@@ -74,7 +84,12 @@ func (f *Factors) Encode() (string, model.Arrays) {
 
 func decodeFactors(s *Stored) model.Model {
 	items := s.Data.FittedItems()
-	f := &Factors{Users: s.Dense("users", s.Data.Users.Len()), Items: s.Dense("items", items), ItemBias: s.Floats("item_bias", items)}
+	f := &Factors{Items: s.Dense("items", items), ItemBias: s.Floats("item_bias", items)}
+	if !s.Has("users") {
+		f.Projection = new(decodeGrades(s))
+		return f
+	}
+	f.Users = s.Dense("users", s.Data.Users.Len())
 	s.Require(f.Users.Cols == f.Items.Cols, "users", "its rank differs from the items'")
 	f.FoldIn = decodeFoldIn(s, f.Items)
 	return f
