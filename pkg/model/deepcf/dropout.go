@@ -17,7 +17,7 @@ type dropout struct {
 const ringSize = 1 << 13
 
 func newDropout(share float64, window int, random *rand.Rand) dropout {
-	dropped := int(share * ringSize)
+	dropped := int(share * ringSize) // below ringSize, as the share is below 1
 	d := dropout{scale: ringSize / float32(ringSize-dropped)}
 	if dropped == 0 {
 		return d

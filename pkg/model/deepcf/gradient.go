@@ -104,9 +104,14 @@ func (b *batch) forward(p *point, part samples, lo int, scores []float32) {
 	for l, layer := range p.Hidden() {
 		out := b.outputs[l+1][:part.len()*len(layer.Bias)]
 		layer.Rectify(part.len(), b.outputs[l], out)
-		b.dropout.apply(b.key+uint64(lo*len(p.Layers)+l), out)
+		b.drop(lo, l, out)
 	}
 	p.Output(b.outputs[len(b.outputs)-1], scores)
+}
+
+// drop applies dropout to a layer's outputs for the tile that starts at sample lo.
+func (b *batch) drop(lo, layer int, outputs []float32) {
+	b.dropout.apply(b.key+uint64(lo*len(b.layers)+layer), outputs)
 }
 
 // backward takes the errors of n samples, in b.delta, through the layers, and returns the gradient

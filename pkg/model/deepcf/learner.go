@@ -105,7 +105,7 @@ func (l *learner) chain(e epoch) *chain {
 	}
 	c.run = func(slice int) {
 		if e.reduced && slice == 0 {
-			l.anchor = newPoint(l.shape, l.users.StartRound(), l.items.StartRound(), l.dense.StartRound().Data)
+			l.startRound()
 		}
 		done := slice % perPass * perSlice
 		numbers := order[done:min(done+perSlice, len(order))]
@@ -173,6 +173,10 @@ func (l *learner) step(b *batch, rate float32) {
 	const penaltyFlops = 2
 	moved := len(b.user.Data) + len(b.item.Data) + len(b.dense.Data)
 	l.flops += float64(b.len())*l.gradientFlops() + float64(moved)*(l.dense.StepFlops()+penaltyFlops)
+}
+
+func (l *learner) startRound() {
+	l.anchor = newPoint(l.shape, l.users.StartRound(), l.items.StartRound(), l.dense.StartRound().Data)
 }
 
 func (l *learner) endRound() {
