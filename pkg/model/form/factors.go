@@ -1,10 +1,13 @@
 package form
 
 import (
+	"context"
 	"sync"
 
 	"github.com/usher-rec/usher/pkg/compute/kernel"
 	"github.com/usher-rec/usher/pkg/compute/linalg"
+	"github.com/usher-rec/usher/pkg/compute/parallel"
+	"github.com/usher-rec/usher/pkg/dataset"
 	"github.com/usher-rec/usher/pkg/model"
 )
 
@@ -35,6 +38,20 @@ func (f *Factors) Vector(q model.Query, scratch *model.Scratch) []float32 {
 		return scratch.Floats(f.Items.Cols)
 	}
 	return f.Users.Row(int(q.User))
+}
+
+// FoldInUsers ends a fit by solving every user through FoldIn, so that a history scores the same
+// stored as it does sent.
+func (f *Factors) FoldInUsers(ctx context.Context, data *dataset.Dataset) error {
+	const usersPerTask = 64
+	newScratch := func() *model.Scratch { return &model.Scratch{} }
+	parallel.ForWith(f.Users.Rows, usersPerTask, newScratch, func(scratch *model.Scratch, lo, hi int) {
+		for user := lo; user < hi && ctx.Err() == nil; user++ {
+			copy(f.Users.Row(user), f.FoldIn.solve(f, model.StoredQuery(data, int32(user)), scratch))
+			scratch.Reset()
+		}
+	})
+	return ctx.Err()
 }
 
 // For implements model.Model.

@@ -60,7 +60,7 @@ func meanCount(m *dataset.Matrix) float64 {
 
 // affordedRank is the highest rank worth trying: sparse rows cannot settle many factors.
 func affordedRank(ratings *dataset.Matrix) int {
-	const ratingsPerFactor = 2
+	const ratingsPerFactor = 4
 	rank := 32
 	for rank > 4 && ratings.Len() < ratingsPerFactor*rank*(ratings.Rows()+ratings.Cols) {
 		rank /= 2
@@ -93,7 +93,7 @@ func (p *problem) factors(estimate lowRank) *form.Factors {
 // foldIn takes a new user to come from the Gaussian that the fitted users follow. They count by their
 // ratings, since users with few have been shrunk and would understate the spread.
 func (p *problem) foldIn(ctx context.Context, f *form.Factors) (*form.FoldIn, error) {
-	width := f.Users.Cols
+	width, bias := f.Users.Cols, f.Users.Cols-1
 	shares, centre := make([]float32, f.Users.Rows), make([]float32, width)
 	for user := range shares {
 		shares[user] = float32(p.byUser.Row(user).Len()) / float32(max(p.byUser.Len(), 1))
@@ -105,7 +105,15 @@ func (p *problem) foldIn(ctx context.Context, f *form.Factors) (*form.FoldIn, er
 		kernel.Axpy(root, f.Users.Row(user), offsets.Row(user))
 		kernel.Axpy(-root, centre, offsets.Row(user))
 	}
+	if p.biases != nil { // the bias keeps the baseline's own prior
+		for user := range shares {
+			offsets.Row(user)[bias] = 0
+		}
+	}
 	precision := linalg.Gram(offsets)
+	if p.biases != nil {
+		centre[bias], precision.Row(bias)[bias] = 0, 1/p.biases.FoldIn.Precision[0]
+	}
 	for j := range width {
 		precision.Row(j)[j] = 1.01*precision.Row(j)[j] + 1e-6 // users may be too few or too alike to span every factor
 	}

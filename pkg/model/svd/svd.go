@@ -93,7 +93,10 @@ func (o *Options) Fit(ctx context.Context, job model.Job) (model.Model, model.Ch
 		return nil, nil, err
 	}
 	f := p.factors(best.estimate)
-	if f.FoldIn, err = p.foldIn(ctx, f); err != nil {
+	if f.FoldIn, err = p.foldIn(ctx, f); err == nil && o.Shrink > 0 {
+		err = f.FoldInUsers(ctx, job.Data) // the rounds stop long before users with few ratings settle
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	return f, model.Choices{"rank": float64(best.rank), "rounds": float64(best.rounds)}, nil
