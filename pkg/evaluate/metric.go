@@ -54,6 +54,9 @@ const (
 	Rank           Metric = "fitted_rank"
 )
 
+// IsError reports whether the metric is the RMSE or the MAE, of which less is better.
+func (m Metric) IsError() bool { return m == RMSE || m == MAE }
+
 // partRMSE is the RMSE of one network of an ensemble.
 func partRMSE(part string) Metric { return RMSE + "_" + Metric(part) }
 

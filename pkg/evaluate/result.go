@@ -164,7 +164,7 @@ func (p *pool) perUser(a *answers, metric Metric, users activity) []float64 {
 
 // gain is how much better a is than reference, paired. The metric is RMSE, MAE or one of lists.
 func (p *pool) gain(metric Metric, a, reference *answers) snapshot.Estimate {
-	if metric != RMSE && metric != MAE {
+	if !metric.IsError() {
 		own, other := p.perUser(a, metric, returning()), p.perUser(reference, metric, returning())
 		if len(own) != len(other) {
 			return snapshot.Estimate{}

@@ -109,23 +109,32 @@ func MergeGroups(d *dataset.Dataset) *dataset.Dataset {
 		}
 		return item
 	}
-	var b dataset.Builder
+	return rebuilt(builderOf(d, merged), d, func(item int32) bool { return merged(item) == item })
+}
+
+// builderOf returns a builder that holds d's rows, each under the id of the item that rename gives.
+func builderOf(d *dataset.Dataset, rename func(item int32) int32) *dataset.Builder {
+	b := new(dataset.Builder)
 	for e := range d.Ratings.Entries {
-		b.AddRating(d.Users.At(e.User), d.Items.At(merged(e.Item)), e.Value, e.Time)
+		b.AddRating(d.Users.At(e.User), d.Items.At(rename(e.Item)), e.Value, e.Time)
 	}
 	for e := range d.Events.Entries {
-		b.AddEvent(d.Users.At(e.User), d.Items.At(merged(e.Item)), e.Value, e.Time)
+		b.AddEvent(d.Users.At(e.User), d.Items.At(rename(e.Item)), e.Value, e.Time)
 	}
+	return b
+}
+
+// rebuilt builds b with the scale and like threshold of d, and the tags of some of its items.
+func rebuilt(b *dataset.Builder, d *dataset.Dataset, keep func(item int32) bool) *dataset.Dataset {
 	var items []dataset.Item
 	for item := range int32(d.Items.Len()) {
-		if merged(item) != item {
-			continue
+		if c := d.Catalog; c != nil && keep(item) {
+			kept := dataset.Item{ID: d.Items.At(item), Title: c.Titles.At(item), Unavailable: !c.Listed[item]}
+			for _, tag := range c.ItemTags.Row(int(item)).Index {
+				kept.Tags = append(kept.Tags, dataset.Tag{Name: c.Tags.At(tag), Role: c.Roles[tag]})
+			}
+			items = append(items, kept)
 		}
-		kept := dataset.Item{ID: d.Items.At(item), Title: d.Catalog.Titles.At(item), Unavailable: !d.Catalog.Listed[item]}
-		for _, tag := range d.Catalog.ItemTags.Row(int(item)).Index {
-			kept.Tags = append(kept.Tags, dataset.Tag{Name: d.Catalog.Tags.At(tag), Role: d.Catalog.Roles[tag]})
-		}
-		items = append(items, kept)
 	}
 	out, _ := b.Build(items)
 	out.Scale, out.Relevant = d.Scale, d.Relevant
