@@ -99,6 +99,9 @@ func largest[T int32 | float64](values []T, n int) []bool {
 // id of the first. Of a user's ratings in a group the latest stays, or without timestamps the last by id.
 // The scale and the like threshold do not change.
 func MergeGroups(d *dataset.Dataset) *dataset.Dataset {
+	if d.Catalog == nil || d.Catalog.Groups == nil {
+		return d
+	}
 	first := map[int32]int32{}
 	for item, group := range slices.Backward(d.Catalog.Groups) {
 		first[group] = int32(item)

@@ -48,7 +48,7 @@ func iterativeSVD(rounds string, grid ...Factor) Study {
 	return Study{
 		Model: "svd", TestShare: 0.2, curves: true, known: true,
 		Grid:    append(Grid{{Name: "rank", Values: []string{"250", validated}}}, grid...),
-		Fixed:   []Setting{{"rounds", rounds}, {"shrink", "0"}},
+		Fixed:   []Setting{{"rounds", rounds}, {"shrink", "0"}, {"passes", "4"}},
 		Columns: []Metric{Rank, RMSE, MSE, MAE, Pearson, Cosine, KnownRMSE, BaselineRMSE},
 	}
 }

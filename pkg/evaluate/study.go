@@ -104,6 +104,9 @@ func (s Study) Varying(grid Grid, options train.Options) (Study, error) {
 	return s, nil
 }
 
+// SetsShare reports whether the study varies the share of the rows that it trains on.
+func (s Study) SetsShare() bool { return slices.Contains(s.rowFactors, trainShareFactor) }
+
 func isValidated(s Setting) bool { return s.Value == validated }
 
 // settings returns a point's model, and the options to set, as "model.option".
