@@ -1630,7 +1630,7 @@ failed:
 	RET
 
 // func gemmAVX2(m int, n int, k int, a *float32, aRow int, aCol int, b *float32, bRow int, c *float32, cRow int, sign float32, keep bool)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·gemmAVX2(SB), NOSPLIT, $0-85
 	MOVQ aRow+32(FP), AX
 	SHLQ $0x02, AX
@@ -1652,8 +1652,34 @@ strip2:
 	LEAQ (DI)(BX*4), DI
 
 strip2_rows6:
-	CMPQ   R8, $0x06
-	JL     strip2_rows6_done
+	CMPQ       R8, $0x06
+	JL         strip2_rows6_done
+	MOVQ       k+16(FP), R9
+	CMPQ       R9, $0x60
+	JL         strip2_rows6_fetched
+	MOVQ       DI, R9
+	MOVQ       cRow+72(FP), R10
+	SHLQ       $0x02, R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+
+strip2_rows6_fetched:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1970,8 +1996,40 @@ strip1:
 	LEAQ (DI)(BX*4), DI
 
 strip1_rows8:
-	CMPQ   R8, $0x08
-	JL     strip1_rows8_done
+	CMPQ       R8, $0x08
+	JL         strip1_rows8_done
+	MOVQ       k+16(FP), R9
+	CMPQ       R9, $0x60
+	JL         strip1_rows8_fetched
+	MOVQ       DI, R9
+	MOVQ       cRow+72(FP), R10
+	SHLQ       $0x02, R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 31(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 31(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 31(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 31(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 31(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 31(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 31(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 31(R9)
+	ADDQ       R10, R9
+
+strip1_rows8_fetched:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -2510,7 +2568,7 @@ done:
 	RET
 
 // func gemmAVX512(m int, n int, k int, a *float32, aRow int, aCol int, b *float32, bRow int, c *float32, cRow int, sign float32, keep bool)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·gemmAVX512(SB), NOSPLIT, $0-85
 	MOVQ aRow+32(FP), AX
 	SHLQ $0x02, AX
@@ -2532,8 +2590,52 @@ strip4:
 	LEAQ (DI)(BX*4), DI
 
 strip4_rows6:
-	CMPQ   R8, $0x06
-	JL     strip4_rows6_done
+	CMPQ       R8, $0x06
+	JL         strip4_rows6_done
+	MOVQ       k+16(FP), R9
+	CMPQ       R9, $0x60
+	JL         strip4_rows6_fetched
+	MOVQ       DI, R9
+	MOVQ       cRow+72(FP), R10
+	SHLQ       $0x02, R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	PREFETCHT0 255(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	PREFETCHT0 255(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	PREFETCHT0 255(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	PREFETCHT0 255(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	PREFETCHT0 255(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	PREFETCHT0 255(R9)
+	ADDQ       R10, R9
+
+strip4_rows6_fetched:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2988,8 +3090,56 @@ strip3:
 	LEAQ (DI)(BX*4), DI
 
 strip3_rows8:
-	CMPQ   R8, $0x08
-	JL     strip3_rows8_done
+	CMPQ       R8, $0x08
+	JL         strip3_rows8_done
+	MOVQ       k+16(FP), R9
+	CMPQ       R9, $0x60
+	JL         strip3_rows8_fetched
+	MOVQ       DI, R9
+	MOVQ       cRow+72(FP), R10
+	SHLQ       $0x02, R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 191(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 191(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 191(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 191(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 191(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 191(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 191(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 191(R9)
+	ADDQ       R10, R9
+
+strip3_rows8_fetched:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3414,8 +3564,48 @@ strip2:
 	LEAQ (DI)(BX*4), DI
 
 strip2_rows8:
-	CMPQ   R8, $0x08
-	JL     strip2_rows8_done
+	CMPQ       R8, $0x08
+	JL         strip2_rows8_done
+	MOVQ       k+16(FP), R9
+	CMPQ       R9, $0x60
+	JL         strip2_rows8_fetched
+	MOVQ       DI, R9
+	MOVQ       cRow+72(FP), R10
+	SHLQ       $0x02, R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 127(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 127(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 127(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 127(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 127(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 127(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 127(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 127(R9)
+	ADDQ       R10, R9
+
+strip2_rows8_fetched:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3761,8 +3951,40 @@ strip1:
 	LEAQ (DI)(BX*4), DI
 
 strip1_rows8:
-	CMPQ   R8, $0x08
-	JL     strip1_rows8_done
+	CMPQ       R8, $0x08
+	JL         strip1_rows8_done
+	MOVQ       k+16(FP), R9
+	CMPQ       R9, $0x60
+	JL         strip1_rows8_fetched
+	MOVQ       DI, R9
+	MOVQ       cRow+72(FP), R10
+	SHLQ       $0x02, R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 63(R9)
+	ADDQ       R10, R9
+
+strip1_rows8_fetched:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2

@@ -42,7 +42,7 @@ func gemmPortable(m, n, k int, a *float32, aRow, aCol int, b *float32, bRow int,
 			sign = 1
 		}
 		for p := range k {
-			axpyPortable(sign*as[i*aRow+p*aCol], bs[p*bRow:][:n], row)
+			axpy(sign*as[i*aRow+p*aCol], bs[p*bRow:][:n], row)
 		}
 	}
 }

@@ -141,6 +141,23 @@ func TestGemm(t *testing.T) {
 	})
 }
 
+func TestGemmEntriesDoNotDependOnTheirTile(t *testing.T) {
+	const m, n, k = 15, 93, 100
+	eachSet(t, func(t *testing.T) {
+		for _, mode := range []Mode{Assign, Add, Subtract} {
+			a, b, together := guarded(t, m*k), guarded(t, k*n), guarded(t, m*n)
+			alone := slices.Clone(together)
+			Gemm(mode, m, n, k, a, k, 1, b, n, together, n)
+			for at := range alone {
+				Gemm(mode, 1, 1, k, a[at/n*k:], k, 1, b[at%n:], n, alone[at:], n)
+			}
+			if !slices.Equal(together, alone) {
+				t.Errorf("mode %d: the entries differ", mode)
+			}
+		}
+	})
+}
+
 func checkGemm(t *testing.T, mode Mode, m, n, k, aRow, aCol int) {
 	bRow, cRow := n+1, n+2
 	a, b, c := guarded(t, m*(k+1)), guarded(t, k*bRow), guarded(t, m*cRow)

@@ -51,6 +51,9 @@ func (g product) strip(name string, tallest, vectors int, mask Mask) {
 		Label(name)
 		CMPQ(rows, U8(height))
 		JL(LabelRef(name + "_done"))
+		if height == tallest && mask == nil {
+			g.prefetch(name, c, height, vectors)
+		}
 		g.store(name, g.tile(name, a, height, vectors, mask), c, mask)
 		step := GP64()
 		IMUL3Q(U8(height), g.aRow, step)
@@ -59,6 +62,22 @@ func (g product) strip(name string, tallest, vectors int, mask Mask) {
 		JMP(LabelRef(name))
 		Label(name + "_done")
 	}
+}
+
+// prefetch asks for a tile of C when the tile is deep, as those of a matrix beyond the cache are.
+func (g product) prefetch(name string, c reg.GPVirtual, height, vectors int) {
+	const deep, cacheLine = 96, 64
+	CMPQ(Int("k"), U8(deep))
+	JL(LabelRef(name + "_fetched"))
+	row, cRow := Copy(c), Stride("cRow")
+	for range height {
+		for at := 0; at < vectors*g.Bytes(); at += cacheLine {
+			PREFETCHT0(Mem{Base: row, Disp: at})
+		}
+		PREFETCHT0(Mem{Base: row, Disp: vectors*g.Bytes() - 1})
+		ADDQ(cRow, row)
+	}
+	Label(name + "_fetched")
 }
 
 // tile returns height rows of A·B, each entry summed in the order of k.

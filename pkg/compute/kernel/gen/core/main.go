@@ -5,14 +5,14 @@ import "github.com/usher-rec/usher/pkg/compute/kernel/gen/simd"
 
 func main() {
 	simd.Emit("core",
-		simd.Kernel{Name: "dot", Signature: "(x, y []float32) float32", Body: dot},
-		simd.Kernel{Name: "axpy", Signature: "(alpha float32, x, y []float32)", Body: axpy},
+		simd.Kernel{Name: "dot", Signature: "(x, y []float32) float32", Body: dot, NEON: true},
+		simd.Kernel{Name: "axpy", Signature: "(alpha float32, x, y []float32)", Body: axpy, NEON: true},
 		simd.Kernel{Name: "nextAtLeast", Signature: "(values []float32, threshold float32) int", Body: nextAtLeast},
-		simd.Kernel{Name: "scan", Signature: "(query, table, out []float32)", Body: scan},
+		simd.Kernel{Name: "scan", Signature: "(query, table, out []float32)", Body: scan, NEON: true},
 		simd.Kernel{Name: "scanRows", Signature: "(query, table []float32, rows []int32, out []float32) bool", Body: scanRows},
 		simd.Kernel{Name: "addRows", Signature: "(table []float32, rows []int32, weights, sum []float32) bool", Body: addRows},
 		simd.Kernel{
-			Name: "gemm", Body: gemm,
+			Name: "gemm", Body: gemm, NEON: true,
 			Signature: "(m, n, k int, a *float32, aRow, aCol int, b *float32, bRow int, c *float32, cRow int, sign float32, keep bool)",
 		},
 		simd.Kernel{

@@ -76,7 +76,9 @@ func writeDispatch(path, constraint string, kernels []Kernel, sets func(Kernel) 
 	out.WriteString("package kernel\n")
 	for _, k := range kernels {
 		for _, set := range sets(k) {
-			fmt.Fprintf(&out, "\n//go:noescape\nfunc %s%s%s\n", k.Name, set, k.Signature)
+			if set != "NEON" { // those are declared beside their hand-written assembly
+				fmt.Fprintf(&out, "\n//go:noescape\nfunc %s%s%s\n", k.Name, set, k.Signature)
+			}
 		}
 		fmt.Fprintf(&out, "\nfunc %s%s {\n", k.Name, k.Signature)
 		if len(sets(k)) == 0 {
