@@ -924,7 +924,7 @@ outside:
 	RET
 
 // func adaptRowsAVX2(width int, keepFirst float32, addFirst float32, keepSecond float32, addSecond float32, epsilon float32, floor float32, rate []float32, gradient []float32, first []float32, second []float32, x []float32, xIndex []int32) bool
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·adaptRowsAVX2(SB), NOSPLIT, $0-177
 	VBROADCASTSS keepFirst+8(FP), Y0
 	VBROADCASTSS addFirst+12(FP), Y1
@@ -942,6 +942,21 @@ TEXT ·adaptRowsAVX2(SB), NOSPLIT, $0-177
 	JG           rows_done
 
 rows:
+	MOVQ       xIndex_base+152(FP), R8
+	LEAQ       8(DX), DI
+	MOVQ       xIndex_len+160(FP), R9
+	CMPQ       DI, R9
+	JGE        prefetched
+	MOVL       (R8)(DI*4), DI
+	IMULQ      BX, DI
+	MOVQ       first_base+80(FP), R8
+	PREFETCHT0 (R8)(DI*4)
+	PREFETCHT0 64(R8)(DI*4)
+	MOVQ       second_base+104(FP), R8
+	PREFETCHT0 (R8)(DI*4)
+	PREFETCHT0 64(R8)(DI*4)
+
+prefetched:
 	MOVQ         rate_base+32(FP), DI
 	VBROADCASTSS (DI)(DX*4), Y7
 	MOVQ         DX, DI
@@ -1087,7 +1102,7 @@ outside:
 	RET
 
 // func adaptRowsAVX512(width int, keepFirst float32, addFirst float32, keepSecond float32, addSecond float32, epsilon float32, floor float32, rate []float32, gradient []float32, first []float32, second []float32, x []float32, xIndex []int32) bool
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·adaptRowsAVX512(SB), NOSPLIT, $0-177
 	VBROADCASTSS keepFirst+8(FP), Z0
 	VBROADCASTSS addFirst+12(FP), Z1
@@ -1105,6 +1120,21 @@ TEXT ·adaptRowsAVX512(SB), NOSPLIT, $0-177
 	JG           rows_done
 
 rows:
+	MOVQ       xIndex_base+152(FP), R8
+	LEAQ       8(DX), DI
+	MOVQ       xIndex_len+160(FP), R9
+	CMPQ       DI, R9
+	JGE        prefetched
+	MOVL       (R8)(DI*4), DI
+	IMULQ      BX, DI
+	MOVQ       first_base+80(FP), R8
+	PREFETCHT0 (R8)(DI*4)
+	PREFETCHT0 64(R8)(DI*4)
+	MOVQ       second_base+104(FP), R8
+	PREFETCHT0 (R8)(DI*4)
+	PREFETCHT0 64(R8)(DI*4)
+
+prefetched:
 	MOVQ         rate_base+32(FP), DI
 	VBROADCASTSS (DI)(DX*4), Z7
 	MOVQ         DX, DI

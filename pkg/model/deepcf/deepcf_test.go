@@ -230,7 +230,9 @@ func TestDivergenceIsAnError(t *testing.T) {
 }
 
 func TestMovieLens(t *testing.T) {
-	data, err := ingest.Load([]string{testenv.Data(t, "ml-100k/u.data")}, nil, nil, nil)
+	source := ingest.Source{Location: testenv.Data(t, "ml-100k/u.data")}
+	options := ingest.Options{Access: ingest.Access{Log: t.Output()}, Ratings: []ingest.Source{source}}
+	data, err := ingest.Load(t.Context(), options, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -249,6 +251,21 @@ func BenchmarkEpoch(b *testing.B) {
 		b.Run(string(method), func(b *testing.B) {
 			for b.Loop() {
 				fit(b, job, func(o *deepcf.Options) { o.Optimizer, o.Epochs = method, 1 })
+			}
+		})
+	}
+}
+
+func BenchmarkScore(b *testing.B) {
+	data := dataset.Synthetic{Users: 600, Items: 3700, Ratings: 90_000, Seed: 1}.Build()
+	n, _ := fit(b, newJob(b, data), func(o *deepcf.Options) { o.Factors, o.Epochs, o.Warmup = 32, 1, 1 })
+	out := make([]float32, data.FittedItems())
+	for name, items := range map[string][]int32{"one item": {7}, "all items": nil} {
+		b.Run(name, func(b *testing.B) {
+			var scratch model.Scratch
+			for b.Loop() {
+				scratch.Reset()
+				n.For(model.StoredQuery(data, 3), &scratch).Score(items, out)
 			}
 		})
 	}

@@ -69,22 +69,28 @@ type touched struct {
 	slots []int32 // each sample's place in Rows
 }
 
-// reset makes t a zero gradient on the given rows. SlotOf has a place for each row of the table, and
-// may hold anything but negative numbers.
+// reset makes t a zero gradient on the given rows. SlotOf has a zero for each row of the table, and is
+// left that way.
 func (t *touched) reset(rows, slotOf []int32, factors int) {
-	distinct, samples, slots := t.Rows[:0], t.Samples[:0], t.slots[:0]
-	for _, row := range rows {
-		slot := slotOf[row]
-		if int(slot) >= len(distinct) || distinct[slot] != row {
-			slot = int32(len(distinct))
-			slotOf[row], distinct, samples = slot, append(distinct, row), append(samples, 0)
+	n := len(rows)
+	distinct, samples, slots := zeros(t.Rows, n), zeros(t.Samples, n), zeros(t.slots, n)
+	var found int32
+	for j, row := range rows { // without a branch that repeats would make unpredictable
+		distinct[found] = row
+		slot, next := slotOf[row], found+1 // counted from 1
+		if slot == 0 {
+			slot, found = next, next
 		}
-		samples[slot]++
-		slots = append(slots, slot)
+		slotOf[row], slots[j] = slot, slot-1
 	}
-	t.Rows, t.Samples, t.slots = distinct, samples, slots
-	t.Data = append(t.Data[:0], make([]float32, len(distinct)*factors)...)
+	for j, slot := range slots {
+		samples[slot]++
+		slotOf[rows[j]] = 0
+	}
+	t.Rows, t.Samples, t.slots, t.Data = distinct[:found], samples[:found], slots, zeros(t.Data, int(found)*factors)
 }
+
+func zeros[T any](buffer []T, n int) []T { return append(buffer[:0], make([]T, n)...) }
 
 // addGradient adds sign times the gradient at p of half the batch's squared error.
 func (b *batch) addGradient(p *point, sign float32) {

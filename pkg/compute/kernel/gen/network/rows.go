@@ -75,6 +75,7 @@ func adaptRows(s Set) {
 	VMULPS(floor, floor, floorSquared)
 	gradient := Base("gradient")
 	eachRow(Len("rate"), func(j, width reg.Register) {
+		prefetchMoments(j, width)
 		rate, start := s.Broadcast(At(Base("rate"), j)), rowStart("x", j, width)
 		x, first, second := address("x", start), address("first", start), address("second", start)
 		eachVector(s, width, func(at func(reg.Register) Mem, mask Mask) {
@@ -94,4 +95,22 @@ func adaptRows(s Set) {
 		})
 		LEAQ(At(gradient, width), gradient)
 	})
+}
+
+// prefetchMoments asks for the first two cache lines of a later row's moments, since a row's
+// arithmetic is too long for the processor to look that far ahead itself.
+func prefetchMoments(j, width reg.Register) {
+	const ahead = 8
+	start, index := GP64(), Base("xIndex")
+	LEAQ(Mem{Base: j, Disp: ahead}, start)
+	CMPQ(start, Len("xIndex"))
+	JGE(LabelRef("prefetched"))
+	MOVL(At(index, start), start.As32())
+	IMULQ(width, start)
+	for _, table := range []string{"first", "second"} {
+		row := At(Base(table), start)
+		PREFETCHT0(row)
+		PREFETCHT0(row.Offset(64))
+	}
+	Label("prefetched")
 }
