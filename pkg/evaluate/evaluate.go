@@ -103,7 +103,7 @@ func pooled(ctx context.Context, splits Splits, setup Setup, fit func(Split) (*f
 		}
 		split.Test = sampleUsers(split.Test, setup.SampleUsers)
 		if setup.only == "" {
-			setup.announce("Split %d: %d rows to train on, %d to score", p.folds+1, split.Train.Len(), split.Test.Len())
+			setup.announce("Fold %d: %d rows to train on, %d to score", p.folds+1, split.Train.Len(), split.Test.Len())
 		}
 		f, err := fit(split)
 		if err != nil {

@@ -32,15 +32,30 @@ type Scored struct {
 
 // Band holds the models' RMSE and NDCG for users with a like number of training rows.
 type Band struct {
-	Name   string
+	Name   string // the range of counts, as in "5-19"
 	Models []Scored
 }
 
 // Comparison is a paired test of two models: by each rating's squared error, or each user's NDCG.
 type Comparison struct {
-	Metric        Metric
-	Better, Worse string
-	Gain          snapshot.Estimate
+	Metric      Metric
+	Model, Over string
+	Gain        snapshot.Estimate
+}
+
+// Gain is how much better one model's RMSE or NDCG is than another's. Its Count is 0 if they were not
+// compared.
+func (r *Result) Gain(metric Metric, name, over string) snapshot.Estimate {
+	for _, c := range r.Comparisons {
+		switch {
+		case c.Metric == metric && c.Model == name && c.Over == over:
+			return c.Gain
+		case c.Metric == metric && c.Model == over && c.Over == name:
+			c.Gain.Value = -c.Gain.Value
+			return c.Gain
+		}
+	}
+	return snapshot.Estimate{}
 }
 
 // Listed is an item with the share of lists that hold it.
@@ -62,7 +77,7 @@ func returning() activity { return activity{least: 1, most: math.MaxInt32} }
 
 func bands() []activity {
 	return []activity{
-		{"0", 0, 0}, {"1–4", 1, 4}, {"5–19", 5, 19}, {"20–49", 20, 49}, {"50–199", 50, 199}, {"200+", 200, math.MaxInt32},
+		{"0", 0, 0}, {"1-4", 1, 4}, {"5-19", 5, 19}, {"20-49", 20, 49}, {"50-199", 50, 199}, {"200+", 200, math.MaxInt32},
 	}
 }
 
@@ -77,12 +92,8 @@ func (p *pool) result() *Result {
 		r.Models = append(r.Models, p.scored(a))
 		for _, other := range complete[:i] {
 			for _, metric := range []Metric{RMSE, NDCG} {
-				c := Comparison{metric, a.names[0], other.names[0], p.gain(metric, a, other)}
-				if c.Gain.Value < 0 {
-					c.Better, c.Worse, c.Gain.Value = c.Worse, c.Better, -c.Gain.Value
-				}
-				if c.Gain.Count > 0 {
-					r.Comparisons = append(r.Comparisons, c)
+				if gain := p.gain(metric, a, other); gain.Count > 0 {
+					r.Comparisons = append(r.Comparisons, Comparison{metric, a.names[0], other.names[0], gain})
 				}
 			}
 		}

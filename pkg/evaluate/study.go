@@ -172,15 +172,15 @@ func (s Setup) of(name string, settings []Setting) Setup {
 }
 
 func (s Study) try(ctx context.Context, in trialInput, setup Setup) (*pool, error) {
-	splits, err := in.splitter.Split(in.data)
-	if s.rows != nil {
-		splits, err = s.rows(ctx, in)
+	if s.rows == nil {
+		s.rows = func(_ context.Context, in trialInput) (Splits, error) { return in.splitter.Split(in.data) }
 	}
+	splits, err := s.rows(ctx, in)
 	if err != nil {
 		return nil, err
 	}
 	name, settings := s.settings(in.point)
-	return pooled(ctx, splits, setup, func(split Split) (*fitted, error) {
+	return pooled(ctx, splits, setup.of(name, nil), func(split Split) (*fitted, error) {
 		settled, err := settle(ctx, split.Train, setup, name, settings)
 		if err != nil {
 			return nil, err

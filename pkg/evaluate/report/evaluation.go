@@ -20,16 +20,19 @@ func Evaluation(r, newest *evaluate.Result) *Page {
 	defaults := Section{Name: "defaults", Title: "The default models", Detail: true, Columns: []Column{
 		textColumn("rows", "Rows"), textColumn("model", "Model"), textColumn("metric", "Metric"),
 		{Name: "value", Title: "Value", Interval: true, digits: 4}, textColumn("over", "Over"), gainColumn("Gain"), pColumn(),
+		{Name: "n", Title: "Ratings or users"},
 	}}
 	p.addDefaults(&defaults, "test", r)
 	if newest != nil {
 		p.addDefaults(&defaults, "newest", newest)
-		p.Facts = append(p.Facts, fmt.Sprintf("The newest rows are the %s that are %s, scored after training on the older "+
-			"ones alone. That is nearer to nightly use, which other splits flatter.", count(newest.TestRows), newest.About))
+		p.Facts = append(p.Facts, fmt.Sprintf("For the newest rows, the defaults were chosen and fitted again, and tested on "+
+			"%s rows: %s. That is nearer to nightly use, which other splits flatter.", count(newest.TestRows), newest.About))
 	}
 	p.Facts = append(p.Facts, intervalsFact)
 	p.add(
-		ratingsSection(r), listsSection(r), activitySection(r), likesSection(r), timeSection(r),
+		ratingsSection(r), listsSection(r),
+		activitySection(r, evaluate.RMSE, model.Baseline), activitySection(r, evaluate.NDCG, model.Popular),
+		likesSection(r), timeSection(r),
 		comparisonsSection(r), defaults, mostListedSection(r), leftOutSection(r),
 	)
 	return p
@@ -81,7 +84,7 @@ func (p *Page) addDefaults(table *Section, rows string, r *evaluate.Result) {
 		p.Headlines = append(p.Headlines, headline(label, call.scored.Name, call.reference, metricColumn(call.metric, r.Top), own, gain))
 		table.Rows = append(table.Rows, []Cell{
 			text(rows), text(call.scored.Name), text(string(call.metric)), estimate(own),
-			text(call.reference), estimate(gain), number(measure.PValue(gain)),
+			text(call.reference), estimate(gain), number(measure.PValue(gain)), number(float64(gain.Count)),
 		})
 	}
 }
@@ -106,6 +109,15 @@ func byModel(s Section, r *evaluate.Result, metrics ...evaluate.Metric) Section 
 		s.Rows, figures = append(s.Rows, []Cell{text(m.Name)}), append(figures, m.Figures)
 	}
 	s.addMetrics(figures, r.Top, metrics...)
+	if slices.ContainsFunc(r.Comparisons, func(c evaluate.Comparison) bool { return c.Metric == metrics[0] }) {
+		lead := pColumn()
+		lead.Name, lead.Title = "p_over_next", "p, over the next"
+		s.Columns = append(s.Columns, lead)
+		for i, row := range s.Rows {
+			next := s.Rows[min(i+1, len(s.Rows)-1)]
+			s.Rows[i] = append(row, number(measure.PValue(r.Gain(metrics[0], row[0].Text, next[0].Text))))
+		}
+	}
 	return s
 }
 
@@ -124,7 +136,7 @@ func tradeOff(title string, r *evaluate.Result, x, y evaluate.Metric) figure {
 	f := figure{title: title, x: metricColumn(x, r.Top).Title, y: metricColumn(y, r.Top).Title}
 	for _, m := range ranked(r.Models, y) {
 		if at := m.Figures[x]; at.Count > 0 {
-			f.series = append(f.series, series{m.Name, []point{{at.Value, estimate(m.Figures[y])}}})
+			f.series = append(f.series, series{m.Name, []point{{at.Value, number(m.Figures[y].Value)}}})
 		}
 	}
 	return f
@@ -136,7 +148,7 @@ func ratingsSection(r *evaluate.Result) Section {
 		Note: "Best first; lower errors are better. A gain is paired rating by rating, so its interval is the one to judge by.",
 		plots: []figure{
 			modelFigure("Gain over baseline (higher is better)", r, evaluate.RMSEGain),
-			tradeOff("Error against the time to fit", r, evaluate.FitSeconds, evaluate.RMSE),
+			tradeOff("Error against the time to predict", r, evaluate.PredictMicros, evaluate.RMSE),
 		},
 	}, r, evaluate.RMSE, evaluate.RMSEGain, evaluate.MSE, evaluate.MAE, evaluate.Pearson, evaluate.Cosine)
 }
@@ -157,8 +169,8 @@ func listsSection(r *evaluate.Result) Section {
 func likesSection(r *evaluate.Result) Section {
 	return byModel(Section{
 		Name: "likes", Title: "Telling likes from the rest",
-		Note: "A like is predicted when the predicted rating reaches the like threshold. A useful model beats the F " +
-			"of calling every rating a like.",
+		Note: "A like is predicted when the predicted rating reaches the like threshold. The last column is the F " +
+			"of calling every rating a like, which takes no model.",
 	}, r, evaluate.F, evaluate.Precision, evaluate.Recall, evaluate.FCallingAll)
 }
 
@@ -168,53 +180,42 @@ func timeSection(r *evaluate.Result) Section {
 	}, r, evaluate.FitSeconds, evaluate.FitCPUSeconds, evaluate.PredictMicros, evaluate.ListMicros)
 }
 
-func activitySection(r *evaluate.Result) Section {
-	s := Section{
-		Name: "activity", Title: "By how active the user is", Detail: true,
-		Note: "Users with no training rows get a fallback. The plots show the three best models and the reference.",
-		Columns: []Column{
-			textColumn("training_rows", "The user's training rows"), textColumn("model", "Model"),
-			{Name: "ratings", Title: "Test ratings"}, {Name: "users", Title: "Lists"},
-		},
-		plots: []figure{activityFigure(r, evaluate.RMSE, model.Baseline), activityFigure(r, evaluate.NDCG, model.Popular)},
-	}
-	var figures []evaluate.Figures
-	for _, band := range r.Bands {
-		for _, m := range band.Models {
-			ratings, users := float64(m.Figures[evaluate.RMSE].Count), float64(m.Figures[evaluate.NDCG].Count)
-			s.Rows = append(s.Rows, []Cell{text(band.Name), text(m.Name), number(ratings), number(users)})
-			figures = append(figures, m.Figures)
-		}
-	}
-	s.addMetrics(figures, r.Top, evaluate.RMSE, evaluate.NDCG)
-	return s
-}
-
-func activityFigure(r *evaluate.Result, metric evaluate.Metric, reference string) figure {
+// activitySection has a row for each model, and a column for each band of users.
+func activitySection(r *evaluate.Result, metric evaluate.Metric, reference string) Section {
 	const (
-		shown  = 3
-		fewest = 10 // samples behind a point: with fewer, its interval would set the scale
+		plotted = 3
+		fewest  = 10 // samples behind a point: with fewer, its interval would set the scale
 	)
-	y := metricColumn(metric, r.Top).Title
+	y, order := metricColumn(metric, r.Top).Title, ranked(r.Models, metric)
+	bands := slices.DeleteFunc(slices.Clone(r.Bands), func(b evaluate.Band) bool { return len(ranked(b.Models, metric)) == 0 })
+	s := Section{
+		Name: string(metric) + "_by_activity", Title: y + " by how active the user is", Columns: []Column{textColumn("model", "Model")},
+		Note: "By the number of the user's training rows; with none, the answer is a fallback. The plot shows the three " +
+			"best models and " + reference + ".",
+	}
 	f := figure{title: y + " by activity", x: "The user's training rows", y: y, joined: true}
-	for _, band := range r.Bands {
+	for _, band := range bands {
+		title := fmt.Sprintf("%s rows (n = %s)", band.Name, count(ranked(band.Models, metric)[0].Figures[metric].Count))
+		s.Columns = append(s.Columns, Column{Name: "rows_" + band.Name, Title: title, Interval: true, digits: 4})
 		f.categories = append(f.categories, band.Name)
 	}
-	for place, m := range ranked(r.Models, metric) {
-		if place >= shown && m.Name != reference {
-			continue
-		}
-		line := series{name: m.Name}
-		for i, band := range r.Bands {
-			for _, in := range band.Models {
-				if in.Name == m.Name && in.Figures[metric].Count >= fewest {
-					line.points = append(line.points, point{float64(i), estimate(in.Figures[metric])})
-				}
+	for place, m := range order {
+		row, line := []Cell{text(m.Name)}, series{name: m.Name}
+		for i, band := range bands {
+			var within snapshot.Estimate
+			if at := slices.IndexFunc(band.Models, func(in evaluate.Scored) bool { return in.Name == m.Name }); at >= 0 {
+				within = band.Models[at].Figures[metric]
+			}
+			if row = append(row, estimate(within)); within.Count >= fewest {
+				line.points = append(line.points, point{float64(i), estimate(within)})
 			}
 		}
-		f.series = append(f.series, line)
+		if s.Rows = append(s.Rows, row); place < plotted || m.Name == reference {
+			f.series = append(f.series, line)
+		}
 	}
-	return f
+	s.plots = []figure{f}
+	return s
 }
 
 func comparisonsSection(r *evaluate.Result) Section {
@@ -228,15 +229,12 @@ func comparisonsSection(r *evaluate.Result) Section {
 	}
 	for _, metric := range []evaluate.Metric{evaluate.RMSE, evaluate.NDCG} {
 		order := ranked(r.Models, metric)
-		for _, better := range order {
-			for _, worse := range order {
-				for _, c := range r.Comparisons {
-					if c.Metric == metric && c.Better == better.Name && c.Worse == worse.Name {
-						s.Rows = append(s.Rows, []Cell{
-							text(string(metric)), text(c.Better), text(c.Worse), estimate(c.Gain), number(measure.PValue(c.Gain)),
-						})
-					}
-				}
+		for i, better := range order {
+			for _, worse := range order[i+1:] {
+				gain := r.Gain(metric, better.Name, worse.Name)
+				s.Rows = append(s.Rows, []Cell{
+					text(string(metric)), text(better.Name), text(worse.Name), estimate(gain), number(measure.PValue(gain)),
+				})
 			}
 		}
 	}
