@@ -22,20 +22,15 @@ func ceilDiv(n, by int) int { return (n + by - 1) / by }
 
 // Mul returns a·b.
 func Mul(a, b Dense) Dense {
+	requireShape(a.Cols == b.Rows)
 	c := NewDense(a.Rows, b.Cols)
-	c.AddMul(a, b)
-	return c
-}
-
-// AddMul adds a·b to d.
-func (d Dense) AddMul(a, b Dense) {
-	requireShape(a.Cols == b.Rows && d.Rows == a.Rows && d.Cols == b.Cols)
 	parallel.For(a.Rows, productRows, func(lo, hi int) {
 		for p := 0; p < a.Cols; p += productDepth {
 			kernel.Gemm(kernel.Add, hi-lo, b.Cols, min(productDepth, a.Cols-p),
-				a.Data[lo*a.Cols+p:], a.Cols, 1, b.Data[p*b.Cols:], b.Cols, d.Data[lo*d.Cols:], d.Cols)
+				a.Data[lo*a.Cols+p:], a.Cols, 1, b.Data[p*b.Cols:], b.Cols, c.Data[lo*c.Cols:], c.Cols)
 		}
 	})
+	return c
 }
 
 // TransposeMul returns aᵀ·b. Tall matrices are cut into parts, whose products are added in order.
