@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -20,6 +21,9 @@ const s3Scheme = "s3://"
 // s3Tries is how often the client sends one request. Its default keeps a user waiting too long for
 // the news that an endpoint is down.
 const s3Tries = 4
+
+// s3Silence is how long a connection may pass no bytes before it counts as hung.
+const s3Silence = 20 * time.Second
 
 type s3Bucket struct {
 	client       *minio.Client
@@ -50,10 +54,14 @@ func connect(location string) (*s3Bucket, string, error) {
 	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || strings.Trim(endpoint.Path, "/") != "" {
 		return nil, "", errors.New("the S3 endpoint in AWS_ENDPOINT_URL must be http://host[:port] or https://host[:port]")
 	}
+	transport, err := newTransport(endpoint.Scheme == "https", s3Silence)
+	if err != nil {
+		return nil, "", err
+	}
 	sources := []credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}, &credentials.IAM{}}
 	client, err := minio.New(endpoint.Host, &minio.Options{
 		Creds: credentials.NewChainCredentials(sources), Secure: endpoint.Scheme == "https",
-		Region: cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")), MaxRetries: s3Tries,
+		Region: cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")), MaxRetries: s3Tries, Transport: transport,
 	})
 	if err != nil {
 		return nil, "", fmt.Errorf("%s: %w", location, err)

@@ -53,6 +53,14 @@ func readHistory(ctx context.Context, s *store.Store, channel string) (*store.Hi
 	return h, err
 }
 
+// estimateCell is absent for a figure that was not measured.
+func estimateCell(e snapshot.Estimate) cell {
+	if e.Count == 0 {
+		return cell{}
+	}
+	return floatCell(e.Value)
+}
+
 func timeCell(t time.Time) cell { return textCell(t.UTC().Format(time.RFC3339)) }
 
 type snapshotShowCommand struct {
@@ -81,16 +89,10 @@ func (c *snapshotShowCommand) Run(ctx context.Context, console *Console, parent 
 		fmt.Fprintln(console.Out)
 	}
 	out := newOutput(console.Out, format, "model", "kind", "rmse", "mae", "ndcg", "rmse_gain", "ndcg_gain")
-	figure := func(e snapshot.Estimate) cell {
-		if e.Count == 0 {
-			return cell{}
-		}
-		return floatCell(e.Value)
-	}
 	for _, info := range m.Models {
 		f := info.Figures
 		out.row(textCell(info.Name), textCell(string(info.Kind)),
-			figure(f.RMSE), figure(f.MAE), figure(f.NDCG), figure(f.RMSEGain), figure(f.NDCGGain))
+			estimateCell(f.RMSE), estimateCell(f.MAE), estimateCell(f.NDCG), estimateCell(f.RMSEGain), estimateCell(f.NDCGGain))
 	}
 	return out.flush()
 }

@@ -69,13 +69,14 @@ func (a arrayInfo) allocate() model.Array {
 }
 
 // memoryOf returns an array's type, and its own memory, which is also its form in the file.
+// Every empty array has the same type, so that nil and empty slices give the same file.
 func memoryOf(a model.Array) (string, []byte) {
 	switch {
-	case a.Floats != nil:
+	case len(a.Floats) > 0:
 		return "float32", asBytes(a.Floats)
-	case a.Ints != nil:
+	case len(a.Ints) > 0:
 		return "int32", asBytes(a.Ints)
-	case a.Longs != nil:
+	case len(a.Longs) > 0:
 		return "int64", asBytes(a.Longs)
 	}
 	return "uint8", a.Bytes

@@ -40,6 +40,8 @@ const (
 	historyDeadline = 30 * time.Second
 	// longestPause is the longest wait, in polls, before a snapshot that failed is tried again.
 	longestPause = 30
+	// mostReads bounds the threads that a hung file system can hold.
+	mostReads = 16
 )
 
 // Status is what a Follower knows.
@@ -66,6 +68,8 @@ type Follower struct {
 	options FollowOptions
 	swap    func(context.Context, *snapshot.Snapshot) error
 
+	reads chan struct{} // a token for each read that has not returned
+
 	mu     sync.Mutex
 	status Status
 
@@ -86,7 +90,7 @@ type setback struct {
 // Follow returns a follower that hands each snapshot, loaded and checked, to swap, one at a time.
 // Swap warms it and takes it into use, or returns an error and leaves the old one in use.
 func (s *Store) Follow(options FollowOptions, swap func(context.Context, *snapshot.Snapshot) error) *Follower {
-	return &Follower{store: s, options: options, swap: swap}
+	return &Follower{store: s, options: options, swap: swap, reads: make(chan struct{}, mostReads)}
 }
 
 // Status may be called at any time, from any goroutine.
@@ -178,7 +182,7 @@ func (f *Follower) readHistory(ctx context.Context) (*History, error) {
 	if f.store.known.Load() != nil {
 		limit = min(limit, historyDeadline)
 	}
-	h, err := within(ctx, limit, f.store.History)
+	h, err := within(ctx, limit, f.reads, f.store.History)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -242,7 +246,9 @@ func (f *Follower) load(ctx context.Context, e Entry) (err error) {
 	f.garbage = true
 	ctx, cancel := context.WithTimeout(ctx, f.options.Deadline)
 	defer cancel()
-	snap, err := within(ctx, f.options.Deadline, func(ctx context.Context) (*snapshot.Snapshot, error) { return f.store.Load(ctx, e) })
+	snap, err := within(ctx, f.options.Deadline, f.reads, func(ctx context.Context) (*snapshot.Snapshot, error) {
+		return f.store.Load(ctx, e)
+	})
 	if err != nil {
 		return err
 	}
@@ -264,14 +270,22 @@ func (f *Follower) release() {
 
 // within gives up on a read at a deadline, even if it is stuck in a call to a hung file system.
 // Such a read stops as soon as that call returns, since its context has ended.
-func within[T any](ctx context.Context, limit time.Duration, read func(context.Context) (T, error)) (T, error) {
+func within[T any](ctx context.Context, limit time.Duration, tokens chan struct{}, read func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	var result, none T
+	select {
+	case tokens <- struct{}{}:
+	default:
+		return none, errors.New("earlier reads are still stuck")
+	}
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		defer func() { done <- err }()
+		defer func() {
+			<-tokens
+			done <- err
+		}()
 		defer contain(&err)
 		result, err = read(ctx)
 	}()

@@ -68,6 +68,10 @@ type publishing struct {
 
 func (p *publishing) decide(ctx context.Context, h *History) (*Record, error) {
 	id, channel := p.snap.Manifest.ID, h.Channel(p.Channel)
+	if other := h.last(func(r *Record) bool { return r.Snapshot.ID == id }); other != nil &&
+		(other.Snapshot.Recipe != p.snap.Manifest.Recipe || other.Snapshot.Data.Fingerprint != p.snap.Manifest.Data.Fingerprint) {
+		return nil, fmt.Errorf("%s already has a snapshot %s, made from other data or options", p.location, id)
+	}
 	p.earlier = h.last(func(r *Record) bool { return r.Channel == p.Channel && r.Snapshot.ID == id })
 	if r := p.earlier; r != nil && !(p.Force && (r.Action == Refused || h.Retired(r.Snapshot) || !p.intact(ctx, r.Snapshot))) {
 		return nil, nil
