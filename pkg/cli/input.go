@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -110,17 +111,22 @@ func (f *inputFlags) ingestOptions(console *Console) (options ingest.Options, er
 		return options, errors.New("give the data with --ratings or --events")
 	case first >= 0 && slices.Contains(places[first+1:], "-"):
 		return options, errors.New("only one of --ratings, --events and --items can read standard input")
-	case f.Relevant != nil && math.IsNaN(float64(*f.Relevant-*f.Relevant)):
+	case f.Relevant != nil && !(math.Abs(float64(*f.Relevant)) <= math.MaxFloat32):
 		return options, errors.New("--relevant must be a finite number")
 	}
 	return options, options.Check()
 }
 
+var scaleRange = regexp.MustCompile(`^\s*(-?[\d.]+?)\s*(?:\.\.|[-,:])\s*(-?[\d.]+)\s*$`)
+
 func parseScale(text string) (*dataset.Scale, error) {
-	low, high, _ := strings.Cut(strings.NewReplacer(",", "..", ":", "..", " ", "").Replace(text), "..")
+	var low, high string
+	if ends := scaleRange.FindStringSubmatch(text); ends != nil {
+		low, high = ends[1], ends[2]
+	}
 	least, lowErr := strconv.ParseFloat(low, 32)
 	greatest, highErr := strconv.ParseFloat(high, 32)
-	if lowErr != nil || highErr != nil || !(least < greatest) || math.IsInf(greatest-least, 0) {
+	if lowErr != nil || highErr != nil || least >= greatest {
 		return nil, fmt.Errorf("--scale %q is not a range such as 1..5", text)
 	}
 	return &dataset.Scale{Min: float32(least), Max: float32(greatest)}, nil

@@ -58,6 +58,9 @@ var nameSuffix = regexp.MustCompile(`(?::(?:token|float)(?:_seq)?|\s*\(.*\))$`)
 
 // words splits a column's name at whatever is not a letter or a digit, in lower case.
 func words(name string) []string {
+	if len(name) > maxTagBytes { // a cell of data, in the search for the header
+		return nil
+	}
 	return strings.FieldsFunc(strings.ToLower(nameSuffix.ReplaceAllString(name, "")), func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
 	})
@@ -156,18 +159,11 @@ func (c *columnChoice) take(r role, column int) int {
 	label := c.table.label(column)
 	if names := c.table.names; len(r.given) == 0 && column < len(names) && r.match(names[column:column+1]) == 0 &&
 		indexOfFirst(names[column+1:], []string{fold(label)}) != absent {
-		c.fail("two columns are named %s: give %s the number of one", quote(label), r.orHeader())
+		c.fail("two columns are named %s: rename one", quote(label))
 	}
 	c.taken[column] = true
 	c.chosen = append(c.chosen, r.name+" = "+label)
 	return column
-}
-
-func (r role) orHeader() string {
-	if r.flag == "" {
-		return "the header"
-	}
-	return r.flag
 }
 
 // nextFree returns the first column without a role, or absent.

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 )
 
@@ -14,7 +12,7 @@ import (
 var separators = []string{"::", "\x01", "\t", ";", ",", "|", " "}
 
 var (
-	errOpenQuote   = badRow{errors.New("a quote that opens here is never closed")}
+	errOpenQuote   = errors.New("a quote that opens here is never closed")
 	errManyColumns = fmt.Errorf("there are more columns than the limit of %d", maxColumns)
 )
 
@@ -39,31 +37,40 @@ func newDelimited(text *lines, plainList bool) (*delimited, error) {
 		}
 	}
 	best, bestFit := ",", 0
+	if plainList {
+		best = "\t"
+	}
 	for _, separator := range separators {
-		fit := separatorFit(text.block, separator)
+		fit, uncut := separatorFit(text.block, separator)
+		if plainList && (separator == " " || uncut >= fit) {
+			continue
+		}
 		if separator == " " { // titles and times hold spaces too
 			fit = (fit + 1) / 2
 		}
-		if fit > bestFit && (separator != " " || !plainList) {
+		if fit > bestFit {
 			best, bestFit = separator, fit
 		}
 	}
 	return splitBy(text, best), nil
 }
 
-// separatorFit counts the rows at the start of text that a separator cuts into the same number of cells.
-func separatorFit(text, separator string) int {
+// separatorFit counts the rows at the start of text that a separator cuts into the same number of
+// cells, and those that it does not cut.
+func separatorFit(text, separator string) (fit, uncut int) {
 	trial := splitBy(newLines(strings.NewReader(text), utf8Name), separator)
 	widths := map[int]int{}
 	for range 200 {
 		cells, err := trial.next()
+		width := len(cells)
 		if errors.Is(err, errManyColumns) {
-			widths[maxColumns]++
-		} else if len(cells) > 1 {
-			widths[len(cells)]++
+			width = maxColumns
+		}
+		if widths[width]++; width > 1 {
+			fit = max(fit, widths[width])
 		}
 	}
-	return slices.Max(append(slices.Collect(maps.Values(widths)), 0))
+	return fit, widths[1]
 }
 
 func splitBy(text *lines, separator string) *delimited {
@@ -79,7 +86,7 @@ func (d *delimited) columns() []string { return nil }
 func (d *delimited) place() place { return place{"line", d.first} }
 
 func (d *delimited) format() string {
-	return fmt.Sprintf("%s text separated by %q", d.lines.encodingName(), d.separator)
+	return d.lines.describe(fmt.Sprintf("text separated by %q", d.separator))
 }
 
 func (d *delimited) next() ([]string, error) {
@@ -130,9 +137,9 @@ func (d *delimited) split(line string) ([]string, error) {
 	case !malformed:
 		return cells, err
 	case d.lines.number > d.first: // the lines that it swallowed are lost, so this row cannot be skipped
-		return nil, errOpenQuote.error
-	case d.feed.err != nil:
 		return nil, errOpenQuote
+	case d.feed.err != nil:
+		return nil, badRow{errOpenQuote}
 	case errors.Is(err, csv.ErrBareQuote): // 12" single
 		d.quoted.LazyQuotes = true
 		defer func() { d.quoted.LazyQuotes = false }()

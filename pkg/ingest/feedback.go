@@ -143,13 +143,14 @@ func (r *feedbackReader) chooseByPosition(choice *columnChoice, l *layout, impli
 	}
 	next := choice.nextFree()
 	switch values := choice.table.values(next); {
-	case len(values) == 0 || l.rating != absent || l.count != absent:
+	case next == absent || l.rating != absent || l.count != absent:
 	case implicit:
-		if len(count.given) == 0 && most(values, within(1e7)) { // larger numbers are times
+		if len(count.given) == 0 && (values == nil || most(values, within(1e7))) { // larger numbers are times
 			l.count = choice.take(count, next)
 		}
 	case len(rating.given) > 0:
-	case most(values, within(largestUsualRating)) || most(values, isNumber) && (r.Scale != nil || r.Feedback == Ratings):
+	case values == nil || most(values, within(largestUsualRating)),
+		most(values, isNumber) && (r.Scale != nil || r.Feedback == Ratings):
 		l.rating = choice.take(rating, next)
 	default:
 		choice.fail("column %d cannot be ratings: give the columns' numbers to --user-column, --item-column and "+

@@ -27,7 +27,7 @@ type ItemOptions struct {
 
 const (
 	titleNames = "title name movietitle booktitle producttitle itemtitle productname itemname moviename bookname " +
-		"trackname songname artistname gamename displayname primarytitle originaltitle label"
+		"trackname songname artistname gamename displayname primarytitle originaltitle"
 	availableNames = "available isavailable availability instock isinstock active isactive"
 	groupNames     = "group groupid itemgroupid workid"
 )
@@ -99,7 +99,9 @@ func (r *itemReader) chooseColumns(t *table, roles []role) (l itemLayout, err er
 	}
 	// The group may share its column, usually with the title.
 	grouping := newColumnChoice(t)
-	if grouping.assign(roles[3:], &group); grouping.err != nil {
+	if r.Group == "title" && l.title != absent {
+		group = l.title
+	} else if grouping.assign(roles[3:], &group); grouping.err != nil {
 		return l, grouping.err
 	}
 	l.group = choice.take(roles[3], group)

@@ -56,6 +56,14 @@ func jsonCell(value gjson.Result) string {
 	return value.Raw
 }
 
+// validJSON leaves long text to the standard parser, which is slower but limits the depth.
+func validJSON(text string) bool {
+	if len(text) > 10_000 {
+		return json.Valid([]byte(text))
+	}
+	return gjson.Valid(text)
+}
+
 // jsonLines reads one object a line.
 type jsonLines struct {
 	objects
@@ -68,14 +76,14 @@ func newJSONLines(text *lines) *jsonLines {
 
 func (j *jsonLines) place() place { return place{"line", j.lines.number} }
 
-func (j *jsonLines) format() string { return j.lines.encodingName() + " JSON Lines" }
+func (j *jsonLines) format() string { return j.lines.describe("JSON Lines") }
 
 func (j *jsonLines) next() ([]string, error) {
 	line, err := j.lines.nextFilled()
 	if err != nil {
 		return nil, err
 	}
-	if line = strings.TrimSuffix(trim(line), ","); !gjson.Valid(line) {
+	if line = strings.TrimSuffix(trim(line), ","); !validJSON(line) {
 		var value json.RawMessage // this parser is slower, but says what is wrong
 		return nil, badRowf("%s is not valid JSON: %v", quote(line), json.Unmarshal([]byte(line), &value))
 	}

@@ -84,10 +84,16 @@ func (p *parquetRows) start(file *parquet.File) error {
 			}
 		}
 	}
+	leavesUnder := map[string]int{}
+	for _, path := range paths {
+		leavesUnder[path[0]]++
+	}
 	for _, path := range paths {
 		leaf, _ := file.Schema().Lookup(path...)
-		name := strings.TrimSuffix(strings.TrimSuffix(strings.Join(path, "."), ".list.element"), ".list.item")
-		p.names = append(p.names, name)
+		if leaf.MaxRepetitionLevel > 0 && leavesUnder[path[0]] == 1 { // genres.list.element
+			path = path[:1]
+		}
+		p.names = append(p.names, strings.Join(path, "."))
 		p.leaves = append(p.leaves, parquetLeaf{parquetText(leaf.Node.Type()), leaf.MaxRepetitionLevel > 0})
 	}
 	p.rows, p.cells = parquet.NewReader(file), make([]string, len(paths))

@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
 var (
-	databaseLocation = regexp.MustCompile(`(?i)^postgres(ql)?://|(^|\s)(host|dbname|password|service)\s*=[^/]*(\s|$)|(^|\s)password\s*=`)
+	databaseLocation = regexp.MustCompile(`(?i)^postgres(ql)?:|(^|\s)(host|dbname|password|service)\s*=[^/]*(\s|$)|(^|\s)password\s*=`)
 	// An unescaped "@", "/", "?" or "#" in a password moves part of it into the host or the database
 	// name, which errors print.
 	strayAt = regexp.MustCompile(`^\w+://[^@/?#]*[@/?#].*@`)
@@ -23,6 +22,9 @@ var (
 func (s Source) IsDatabase() bool { return databaseLocation.MatchString(s.Location) }
 
 func queryTable(ctx context.Context, source Source, visit func(*table) error) error {
+	if source.Query == "" {
+		return errors.New("a database can be read only through --ratings, --events or --items, with a query")
+	}
 	config, err := pgconn.ParseConfig(source.Location)
 	if err != nil || strayAt.MatchString(source.Location) { // the parser's error may quote the password
 		return errors.New("the PostgreSQL URL is not valid: write postgres://USER:PASSWORD@HOST:PORT/DATABASE, " +
@@ -64,7 +66,7 @@ func (p *postgresRows) columns() []string { return p.names }
 
 func (p *postgresRows) place() place { return place{"row", p.row} }
 
-func (p *postgresRows) format() string { return "a table" }
+func (p *postgresRows) format() string { return "read-only" }
 
 func (p *postgresRows) next() ([]string, error) {
 	if !p.result.NextRow() {
@@ -76,7 +78,7 @@ func (p *postgresRows) next() ([]string, error) {
 	p.row++
 	p.cells = p.cells[:0]
 	for _, value := range p.result.Values() {
-		p.cells = append(p.cells, strings.TrimSpace(string(value)))
+		p.cells = append(p.cells, trim(string(value)))
 	}
 	return p.cells, nil
 }

@@ -28,9 +28,6 @@ type Source struct {
 	Query string
 }
 
-// The scheme may be that of another tool, such as jdbc:mysql:// or postgresql+psycopg2://.
-var urlScheme = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+:]*)://`)
-
 // name is safe to print: a connection string may hold a password.
 func (s Source) name() string {
 	switch {
@@ -69,17 +66,27 @@ type file struct {
 }
 
 func (s Source) files(ctx context.Context, stdin io.Reader) ([]file, error) {
-	if s.Location == "-" {
-		return []file{{s.name(), func() (io.ReadCloser, error) { return io.NopCloser(stdin), nil }}}, nil
-	}
-	switch scheme := urlScheme.FindStringSubmatch(s.Location); {
-	case scheme == nil || scheme[1] == "file":
-		return localFiles(s.Location)
+	switch {
+	case s.Location == "-":
+		return []file{{s.name(), func() (io.ReadCloser, error) { return interruptible(ctx, stdin), nil }}}, nil
 	case blob.IsS3(s.Location):
 		return bucketFiles(ctx, s.Location)
-	default:
-		return nil, fmt.Errorf("cannot read from %s: give a path, an s3:// URL or a postgres:// URL", scheme[0])
+	case strings.Contains(s.Location, "://") && !strings.HasPrefix(s.Location, "file://"): // it may hold a password
+		return nil, errors.New("cannot read from that kind of URL: give a path, or a file://, s3:// or postgres:// URL")
 	}
+	return localFiles(s.Location)
+}
+
+// interruptible lets ctx end a read from a terminal or an idle pipe.
+func interruptible(ctx context.Context, in io.Reader) io.ReadCloser {
+	reader, writer := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
+	go func() {
+		defer stop()
+		_, err := io.Copy(writer, in)
+		writer.CloseWithError(err)
+	}()
+	return reader
 }
 
 func bucketFiles(ctx context.Context, location string) (files []file, err error) {
@@ -96,7 +103,7 @@ func bucketFiles(ctx context.Context, location string) (files []file, err error)
 	}
 	objects, err := blob.ListObjects(ctx, location)
 	for _, object := range objects {
-		if isShard(strings.TrimPrefix(object.Key, location)) {
+		if !notData.MatchString(strings.TrimPrefix(object.Key, location)) {
 			add(object.Key)
 		}
 	}
@@ -116,7 +123,7 @@ func localFiles(location string) (files []file, err error) {
 		return files, nil
 	}
 	err = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && isShard(path) {
+		if err == nil && !entry.IsDir() && !notData.MatchString(path) {
 			add(filepath.Join(root, path))
 		}
 		return err
@@ -124,11 +131,8 @@ func localFiles(location string) (files []file, err error) {
 	return files, err
 }
 
-// isShard leaves out what writers keep beside their data, such as _SUCCESS and .part-0.crc.
-func isShard(path string) bool {
-	path = "/" + path
-	return !strings.Contains(path, "/.") && !strings.Contains(path, "/_")
-}
+// notData matches what lies beside shards, such as _SUCCESS and .part-0.crc.
+var notData = regexp.MustCompile(`(?i)(?:^|/)(?:[._]|readme|license)`)
 
 // headBytes is how much of a file is looked at to tell its format.
 const headBytes = 4096
@@ -182,7 +186,7 @@ func decompress(raw io.Reader) (io.ReadCloser, error) {
 		return nil, err
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
 		return gzip.NewReader(in)
-	case bytes.HasPrefix(magic, []byte("\x28\xb5\x2f\xfd")):
+	case bytes.HasPrefix(magic, []byte("\x28\xb5\x2f\xfd")), bytes.HasPrefix(magic, []byte("\x50\x2a\x4d\x18")): // or pzstd's
 		decoder, err := zstd.NewReader(in, zstd.WithDecoderMaxWindow(maxWindowBytes))
 		if err != nil {
 			return nil, err

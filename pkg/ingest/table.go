@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -101,7 +102,7 @@ func newTable(name string, reader rowReader) (*table, error) {
 func (t *table) setNames(names []string) { t.names, t.width = names, len(names) }
 
 func (t *table) errorAt(at place, err error) error {
-	if at.number == 0 || errors.Is(err, io.ErrUnexpectedEOF) {
+	if at.number == 0 || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, errUnclearEncoding) {
 		return fileError(t.name, err)
 	}
 	return fmt.Errorf("%s: %w", t.where(at), err)
@@ -114,20 +115,24 @@ func (t *table) findHeader(roles ...role) {
 	if t.separator == "" {
 		return
 	}
-	header, most := -1, 0
+	header, best, fullRows := -1, 0, 0
 	for i, r := range t.sample[:min(len(t.sample), headerRows)] {
-		named, filled := 0, len(slices.DeleteFunc(slices.Clone(r.cells), func(cell string) bool { return cell == "" }))
+		named := map[int]bool{}
 		for _, role := range roles {
-			if role.match(r.cells) >= 0 {
-				named++
+			named[role.match(r.cells)] = true
+		}
+		delete(named, absent)
+		filled := len(slices.DeleteFunc(slices.Clone(r.cells), func(cell string) bool { return cell == "" }))
+		numeric := slices.ContainsFunc(r.cells, isNumber)
+		// One known name may be an id or a title by chance, so the row must look like a header too.
+		plausible := fullRows == 0 && !numeric && filled >= min(t.width, 2) && len(r.cells) >= t.width
+		if len(named) > best && (len(named) > 1 || plausible) {
+			header, best = i, len(named)
+		}
+		if filled >= t.width {
+			if fullRows++; numeric && t.width > 2 { // the data has begun
+				break
 			}
-		}
-		full, numeric := filled >= t.width, slices.ContainsFunc(r.cells, isNumber)
-		if named > most && (named > 1 || !numeric && filled >= min(t.width, 2) && len(r.cells) >= t.width) {
-			header, most = i, named
-		}
-		if full && (numeric && t.width > 2 || t.width == 1) { // data has begun
-			break
 		}
 	}
 	if header >= 0 {
@@ -141,32 +146,30 @@ func (t *table) takeHeader(at int) {
 	t.sample = t.sample[at+1:]
 }
 
-// dropTitle skips lines of one cell above a wider table without a header.
-func (t *table) dropTitle() {
-	for t.names == nil && t.width > 1 && len(t.sample) > 1 {
-		first := t.sample[0].cells
-		if len(first) == 0 || isNumber(first[0]) || strings.Join(first[1:], "") != "" {
-			return
-		}
+// findUnknownHeader is for a table in which findHeader knew no names. It drops a title, and takes the
+// first row as the header if it has a word over a column of numbers, and nothing that looks like data.
+func (t *table) findUnknownHeader() {
+	if t.names != nil {
+		return
+	}
+	isTitle := func(cells []string) bool {
+		return len(cells) > 0 && !isNumber(cells[0]) && strings.Join(cells[1:], "") == ""
+	}
+	for t.width > 1 && len(t.sample) > 1 && isTitle(t.sample[0].cells) {
 		t.sample, t.above = t.sample[1:], t.above+1
 	}
-}
-
-// findUnknownHeader is for a table in which findHeader knew no names. It takes the first row as the
-// header if it has a word over a column of numbers, and no number.
-func (t *table) findUnknownHeader() {
-	if t.dropTitle(); t.names != nil {
-		return
-	}
-	first := t.sample[0].cells
-	if slices.ContainsFunc(first, isNumber) {
-		return
-	}
-	for column, name := range first {
-		if values := t.values(column); name != "" && len(values) > 1 && all(values[1:], isNumber) {
-			t.takeHeader(0)
-			return
+	overNumbers := false
+	for column, name := range t.sample[0].cells {
+		if name != "" {
+			below := t.values(column)[1:]
+			if isNumber(name) || slices.Contains(below, name) {
+				return
+			}
+			overNumbers = overNumbers || most(below, isNumber)
 		}
+	}
+	if overNumbers {
+		t.takeHeader(0)
 	}
 }
 
@@ -192,6 +195,7 @@ func all(values []string, test func(string) bool) bool {
 	return len(values) > 0 && !slices.ContainsFunc(values, func(value string) bool { return !test(value) })
 }
 
+// most reports whether at least half of values pass.
 func most(values []string, test func(string) bool) bool {
 	passed := 0
 	for _, value := range values {
@@ -199,7 +203,7 @@ func most(values []string, test func(string) bool) bool {
 			passed++
 		}
 	}
-	return 2*passed > len(values)
+	return passed > 0 && 2*passed >= len(values)
 }
 
 // checkWidth refuses a row whose cells may have slid into the wrong columns.
@@ -213,6 +217,8 @@ func (t *table) checkWidth(cells []string, needed int) error {
 	return nil
 }
 
+var totals = regexp.MustCompile(`^(?:Grand |GRAND )?(?:Totals?|TOTALS?):?$`)
+
 // each visits every row below the header. It calls bind first, and again whenever a JSON file brings
 // a new key. Rows that visit finds bad stop it, unless the log skips them.
 func (t *table) each(ctx context.Context, log *sourceLog, bind func() error, visit func(cells []string) error) error {
@@ -223,10 +229,14 @@ func (t *table) each(ctx context.Context, log *sourceLog, bind func() error, vis
 		return err
 	}
 	log.count("rows above the table skipped", t.above)
+	var last, beforeLast string // the first cells of the rows that were read
 	for n := 0; ; n++ {
 		r, err := t.row(n, bind)
 		if errors.Is(err, io.EOF) {
 			log.format = t.reader.format()
+			if t.separator != "" && last != beforeLast && totals.MatchString(last) {
+				return t.errorAt(t.at, errors.New("the last row holds totals: remove it"))
+			}
 			return nil
 		} else if err != nil {
 			return err
@@ -242,7 +252,7 @@ func (t *table) each(ctx context.Context, log *sourceLog, bind func() error, vis
 			r.err = visit(r.cells)
 		}
 		if r.err == nil {
-			log.rows++
+			log.rows, last, beforeLast = log.rows+1, cell(r.cells, 0), last
 		} else if err := log.skip(t.errorAt(t.at, r.err)); err != nil {
 			return err
 		}

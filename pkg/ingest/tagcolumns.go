@@ -106,26 +106,37 @@ func (t *table) tagColumn(name string) int {
 	if number, err := strconv.Atoi(name); err == nil && number >= 1 && number <= t.width {
 		return number - 1
 	}
-	return slices.IndexFunc(t.names, func(header string) bool { return name != "" && tagName(header) == tagName(name) })
+	for at := range t.width {
+		if header := t.tagHeader(at); header != "" && tagName(header) == tagName(name) {
+			return at
+		}
+	}
+	return absent
+}
+
+func (t *table) tagHeader(at int) string {
+	if t.names == nil && t.width == 3 && at == 2 { // MovieLens: id, title, genres
+		return "genres"
+	}
+	return cell(t.names, at)
 }
 
 func (tags *tagColumns) column(t *table, at int, family string, role dataset.Role, chosen bool) *tagColumn {
-	label, header := t.label(at), cell(t.names, at)
+	label, header := t.label(at), t.tagHeader(at)
 	if i := slices.IndexFunc(tags.all, func(c *tagColumn) bool { return c.label == label }); i >= 0 {
 		return tags.all[i]
 	}
 	number := strconv.Itoa(at + 1)
-	if t.names == nil && t.width == 3 && at == 2 { // MovieLens: id, title, genres
-		header = "genres"
-	}
+	noun := strings.TrimSuffix(strings.Join(words(header), "_"), "_id") // "main_category_id" is about a category
+	noun = noun[strings.LastIndex(noun, "_")+1:]
 	c := &tagColumn{
 		label: label, own: cmp.Or(tidy(strings.ToValidUTF8(header, "")), number), renamed: family != "",
 		family: cmp.Or(tagName(family), tagName(header), "column"+number), role: role, chosen: chosen,
-		known: slices.Contains(knownTagNames(), tagName(header)), listBy: "|", indices: map[string]int32{},
+		known: slices.Contains(knownTagNames(), noun), listBy: "|", indices: map[string]int32{},
 	}
-	if _, list := singulars[fold(header)]; strings.HasSuffix(header, ":token_seq") {
+	if _, list := singulars[noun]; strings.HasSuffix(header, ":token_seq") {
 		c.listBy = " "
-	} else if list || c.family == "genre" {
+	} else if list || noun == "genre" {
 		c.listBy = "|;,"
 	}
 	tags.all = append(tags.all, c)

@@ -47,6 +47,11 @@ func (tags *tagColumns) apply(items []dataset.Item, summary string, log *sourceL
 			return err
 		}
 	}
+	for i := range items {
+		if err := checkTagCount(&items[i]); err != nil {
+			return err
+		}
+	}
 	for _, described := range slices.Sorted(maps.Keys(families)) {
 		if names := slices.Collect(maps.Keys(families[described])); len(names) > 0 {
 			log.note(fmt.Sprintf("%s: %s, such as %s", described, plural(len(names), "tag"), quote(slices.Min(names))))
@@ -69,18 +74,21 @@ func (c *tagColumn) give(items []dataset.Item, values [][]string, seen map[strin
 	for _, use := range c.uses {
 		item := &items[use.item]
 		if item.Tags = append(item.Tags, tags[use.cell]...); len(item.Tags) > 2*maxItemTags {
-			item.Tags = distinct(item.Tags) // a row for each user's tagging repeats them
-			if len(item.Tags) > maxItemTags {
-				return fmt.Errorf("item %s has more tags than the limit of %d", quote(item.ID), maxItemTags)
+			if err := checkTagCount(item); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
 }
 
-func distinct(tags []dataset.Tag) []dataset.Tag {
-	slices.SortFunc(tags, func(a, b dataset.Tag) int { return strings.Compare(a.Name, b.Name) })
-	return slices.Compact(tags)
+// checkTagCount first drops repeats, which a file with a row for each user's tagging has many of.
+func checkTagCount(item *dataset.Item) error {
+	slices.SortFunc(item.Tags, func(a, b dataset.Tag) int { return strings.Compare(a.Name, b.Name) })
+	if item.Tags = slices.Compact(item.Tags); len(item.Tags) > maxItemTags {
+		return fmt.Errorf("item %s has more tags than the limit of %d", quote(item.ID), maxItemTags)
+	}
+	return nil
 }
 
 // values returns the tag values of each distinct cell, or nil if the column gives no tags.
@@ -149,7 +157,7 @@ func isBlankTag(value string) bool {
 // splitList reads a list as JSON, Python or PostgreSQL write it, or else cuts it at any of separators.
 func splitList(cell, separators string) (values []string) {
 	if last := len(cell) - 1; last > 0 && (cell[0] == '[' && cell[last] == ']' || cell[0] == '{' && cell[last] == '}') {
-		if cell[0] == '[' && gjson.Valid(cell) {
+		if cell[0] == '[' && validJSON(cell) {
 			for _, value := range gjson.Parse(cell).Array() {
 				values = append(values, cmp.Or(value.Get("name").Str, value.String()))
 			}

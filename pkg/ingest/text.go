@@ -26,8 +26,9 @@ const (
 )
 
 var (
-	errBinary   = errors.New("the file is binary, not text, JSON or Parquet")
-	errLongLine = fmt.Errorf("the row is longer than the limit of %d MiB", maxRowBytes>>20)
+	errBinary          = errors.New("the file is binary, not text, JSON or Parquet")
+	errUnclearEncoding = errors.New("the text is not UTF-8, and its encoding is unclear: name it with --encoding")
+	errLongLine        = fmt.Errorf("the row is longer than the limit of %d MiB", maxRowBytes>>20)
 
 	// A JSON file with a comment on top must be refused as JSON, not read as CSV.
 	jsonLinesStart  = regexp.MustCompile("^(?:\\s|(?://|#|```).*)*\\{\\s*[\"']")
@@ -190,7 +191,9 @@ func (l *lines) fill() (err error) {
 		}
 	}
 	if l.decoder != nil {
-		l.block, err = l.decoder.String(l.block)
+		if l.block, err = l.decoder.String(l.block); strings.Contains(l.block, "\ufffd") {
+			return errUnclearEncoding
+		}
 	}
 	return err
 }
@@ -211,7 +214,7 @@ func (l *lines) detect(block []byte) error {
 	}
 	l.encoding = chardet.Detect(invalid).Charset
 	if l.encoding == "" {
-		return errors.New("the text is not UTF-8, and its encoding is unclear: name it with --encoding")
+		return errUnclearEncoding
 	}
 	found, err := findEncoding(l.encoding)
 	if err == nil {
@@ -220,7 +223,12 @@ func (l *lines) detect(block []byte) error {
 	return err
 }
 
-func (l *lines) encodingName() string { return cmp.Or(l.encoding, utf8Name) }
+func (l *lines) describe(format string) string {
+	if l.decoder != nil {
+		return fmt.Sprintf("%s, detected as %s; --encoding overrides", format, l.encoding)
+	}
+	return format + ", " + cmp.Or(l.encoding, utf8Name)
+}
 
 // trim removes the space around a cell, and the invisible marks that exports leave there.
 func trim(cell string) string {

@@ -21,33 +21,40 @@ const (
 
 const daySeconds = 24 * 60 * 60
 
-// layouts reads dates of one family, trying first the layout that fitted last.
+// layouts reads dates of one family, each with or without a time of day and a zone.
 type layouts struct {
-	all  []string
-	last int
+	dates []string
+	last  string // the layout that fitted last, which is tried first
 }
 
-func newLayouts(dates ...string) *layouts {
-	clocks := []string{"", " 15:04:05", "T15:04:05", " 15:04", "T15:04", " 3:04:05 PM", " 3:04 PM", ", 15:04:05", ", 3:04:05 PM"}
-	zones := []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC", " GMT", " -0700 MST"}
-	l := &layouts{}
-	for _, date := range dates {
-		l.all = append(l.all, date)
-		for _, clock := range clocks[1:] {
-			for _, zone := range zones {
-				l.all = append(l.all, date+clock+zone)
-			}
-		}
+var (
+	timesOfDay = []string{
+		" 15:04:05", "T15:04:05", " 15:04", "T15:04", " 3:04:05 PM", " 3:04 PM", ", 15:04:05", ", 3:04:05 PM", "T150405", "150405",
 	}
-	return l
-}
+	// Zones by name are left out, since time.Parse takes any that it does not know for UTC.
+	zones = []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC", " GMT", " -0700 MST"}
+)
 
 func (l *layouts) parse(text string) (int64, bool) {
-	for i := range l.all {
-		at := (l.last + i) % len(l.all)
-		if moment, err := time.Parse(l.all[at], text); err == nil {
-			l.last = at
+	if moment, err := time.Parse(l.last, text); err == nil {
+		return moment.Unix(), true
+	}
+	for _, date := range l.dates {
+		moment, err := time.Parse(date, text)
+		if err == nil {
+			l.last = date
 			return moment.Unix(), true
+		}
+		if !strings.Contains(err.Error(), "extra text") {
+			continue
+		}
+		for _, timeOfDay := range timesOfDay {
+			for _, zone := range zones {
+				if moment, err := time.Parse(date+timeOfDay+zone, text); err == nil {
+					l.last = date + timeOfDay + zone
+					return moment.Unix(), true
+				}
+			}
 		}
 	}
 	return 0, false
@@ -56,34 +63,31 @@ func (l *layouts) parse(text string) (int64, bool) {
 // clock reads the times of one source, as Unix seconds. A time without a zone is in UTC.
 type clock struct {
 	order                       DateOrder
-	plain, dayFirst, monthFirst *layouts
-	compact                     *layouts // set for a column of numbers such as 20240131
-	serial                      bool     // for a column of a spreadsheet's day numbers
+	plain, dayFirst, monthFirst layouts
+	compact                     bool // the column's numbers are dates such as 20240131
+	serial                      bool // they are a spreadsheet's day numbers
 }
 
 func newClock(order DateOrder) *clock {
-	c := &clock{
+	return &clock{
 		order: order,
-		plain: newLayouts("2006-1-2", "2006/1/2", "2.1.2006", "2 Jan 2006", "2-Jan-2006", "Jan 2, 2006",
-			"2 January 2006", "January 2, 2006", "Mon, 2 Jan 2006", "2-Jan-06", "2.1.06", "2006.1.2"),
-		dayFirst:   newLayouts("2/1/2006", "2-1-2006", "2/1/06"),
-		monthFirst: newLayouts("1/2/2006", "1-2-2006", "1/2/06"),
+		plain: layouts{dates: []string{
+			"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2 Jan 2006", "2-Jan-2006", "2-Jan-06", "Jan 2, 2006",
+			"2 January 2006", "January 2, 2006", "Mon, 2 Jan 2006", time.ANSIC, time.RubyDate,
+		}},
+		dayFirst:   layouts{dates: []string{"2/1/2006", "2-1-2006", "2.1.2006", "2/1/06", "2.1.06"}},
+		monthFirst: layouts{dates: []string{"1/2/2006", "1-2-2006", "1.2.2006", "1/2/06", "1.2.06"}},
 	}
-	c.plain.all = append(c.plain.all, "20060102T150405Z07", "20060102T150405", time.ANSIC, time.RubyDate)
-	return c
 }
 
 var (
-	eitherOrder = regexp.MustCompile(`^(\d\d?)[/-](\d\d?)[/-]\d\d`)
+	eitherOrder = regexp.MustCompile(`^(\d\d?)[/.-](\d\d?)[/.-]\d\d`)
 	compactDate = regexp.MustCompile(`^(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d(?:\d{6})?$`)
 )
 
 // inspect tells from a column's first values what its numbers count.
 func (c *clock) inspect(values []string, log *sourceLog) {
-	c.compact = nil
-	if all(values, compactDate.MatchString) {
-		c.compact = &layouts{all: []string{"20060102", "20060102150405"}}
-	}
+	c.compact = all(values, compactDate.MatchString)
 	c.serial = all(values, func(text string) bool {
 		days, ok := parseNumber(text)
 		return ok && days > 25569 && days < 73051 // 1970 to 2100
@@ -101,13 +105,12 @@ func (c *clock) read(text string) (seconds, monthFirst int64, err error) {
 	}
 	seconds, ok := c.number(text)
 	if !ok {
-		parts := eitherOrder.FindStringSubmatch(text)
-		if parts != nil {
+		if parts := eitherOrder.FindStringSubmatch(text); parts != nil {
 			first, _ := strconv.Atoi(parts[1])
 			second, _ := strconv.Atoi(parts[2])
 			return c.readEitherOrder(text, first, second)
 		}
-		if len(text) < 64 && strings.ContainsAny(text, "0123456789") {
+		if len(text) < 64 {
 			seconds, ok = c.plain.parse(text)
 		}
 	}
@@ -124,9 +127,9 @@ func (c *clock) readEitherOrder(text string, first, second int) (seconds, monthF
 	} else if order == "" && second > 12 {
 		order = MonthFirst
 	}
-	family := c.dayFirst
+	family := &c.dayFirst
 	if order == MonthFirst {
-		family = c.monthFirst
+		family = &c.monthFirst
 	}
 	seconds, ok := family.parse(text)
 	if !ok {
@@ -139,11 +142,14 @@ func (c *clock) readEitherOrder(text string, first, second int) (seconds, monthF
 }
 
 func (c *clock) number(text string) (int64, bool) {
-	if c.compact != nil {
-		return c.compact.parse(text)
+	if c.compact {
+		return 0, false
 	}
-	const maxSeconds = 1e11 // the year 5138: anything larger counts in smaller units
-	if seconds, err := strconv.Atoi(text); err == nil && !c.serial && seconds >= 0 && seconds < maxSeconds {
+	const maxSeconds = 1e11                // the year 5138: anything larger counts in smaller units
+	if len(text) > 13 && text[13] == ':' { // an ISO time, which is slow to fail as a number
+		return 0, false
+	}
+	if seconds, err := strconv.Atoi(text); err == nil && !c.serial && seconds >= 0 && int64(seconds) < maxSeconds {
 		return int64(seconds), true
 	}
 	number, ok := parseNumber(text)

@@ -38,11 +38,17 @@ func parseValue(kind, text string) (float32, error) {
 	return float32(number), nil
 }
 
-var thousands = regexp.MustCompile(`^[1-9]\d{0,2}(?:(?:,\d{3})+|(?:\.\d{3})+)$`)
+var (
+	thousands       = regexp.MustCompile(`^[1-9]\d{0,2}(?:(?:,\d{3})+|(?:\.\d{3})+)$`)
+	spacedThousands = regexp.MustCompile(`^[1-9]\d{0,2}(?:\p{Zs}\d{3})+$`)
+)
 
 // parseCount reads a count, which unlike a rating may have its thousands marked. A file separated by
 // commas does not use them as decimal marks, and one separated by semicolons often does.
 func parseCount(text, separator string) (float32, error) {
+	if len(text) > 4 && spacedThousands.MatchString(text) {
+		text = strings.Join(strings.Fields(text), "")
+	}
 	if len(text) > 4 && thousands.MatchString(text) {
 		switch comma := strings.Contains(text, ","); {
 		case comma && separator == ",":
@@ -101,6 +107,8 @@ func (c idColumn) read(cells []string) (string, error) {
 	switch {
 	case id == "":
 		return "", badRowf("the %s id is empty", c.kind)
+	case !c.text && (id[0] == '[' || id[0] == '{') && validJSON(id):
+		return "", badRowf("%s id %s is a list or an object: each row must be about one %s", c.kind, quote(id), c.kind)
 	case len(id) > dataset.MaxIDBytes:
 		return "", badRowf("%s id %s is longer than the limit of %d bytes", c.kind, quote(id), dataset.MaxIDBytes)
 	}
