@@ -12,21 +12,25 @@ import (
 )
 
 var (
-	databaseLocation = regexp.MustCompile(`(?i)^postgres(ql)?:|(^|\s)(host|dbname|password|service)\s*=[^/]*(\s|$)|(^|\s)password\s*=`)
-	// An unescaped "@", "/", "?" or "#" in a password moves part of it into the host or the database
-	// name, which errors print.
-	strayAt = regexp.MustCompile(`^\w+://[^@/?#]*[@/?#].*@`)
+	databaseURL = regexp.MustCompile(`(?i)^postgres(ql)?:`)
+	// In any other URL, part of the password may end up in the host, the database's name or a setting,
+	// all of which errors print.
+	soundURL = regexp.MustCompile(`^postgres(ql)?://([^@/?#]*@)?[^@]*$`)
+	keywords = regexp.MustCompile(`(^|\s)((host|dbname|service)\s*=[^/]*(\s|$)|password\s*=)`)
 )
 
 // IsDatabase reports whether the location is a PostgreSQL URL, or a connection string of keywords.
-func (s Source) IsDatabase() bool { return databaseLocation.MatchString(s.Location) }
+func (s Source) IsDatabase() bool {
+	return databaseURL.MatchString(s.Location) || keywords.MatchString(s.Location)
+}
 
 func queryTable(ctx context.Context, source Source, visit func(*table) error) error {
 	if source.Query == "" {
 		return errors.New("a database can be read only through --ratings, --events or --items, with a query")
 	}
 	config, err := pgconn.ParseConfig(source.Location)
-	if err != nil || strayAt.MatchString(source.Location) { // the parser's error may quote the password
+	if err != nil || databaseURL.MatchString(source.Location) && !soundURL.MatchString(source.Location) {
+		// The parser's own error may quote the password.
 		return errors.New("the PostgreSQL URL is not valid: write postgres://USER:PASSWORD@HOST:PORT/DATABASE, " +
 			"percent-encode any @ / ? # or % in a value, and check the files that it names")
 	}
