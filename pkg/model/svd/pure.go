@@ -16,7 +16,7 @@ func PureSpec() model.Spec {
 	return model.Spec{
 		Name: "puresvd", Summary: "one truncated SVD of who picked what",
 		Kind: model.Ranking, FoldsIn: true,
-		New: func() model.Trainer { return &PureOptions{Grading: 0.4, Passes: 5} },
+		New: func() model.Trainer { return &PureOptions{Grading: 0.3, Passes: 5} },
 	}
 }
 
@@ -37,6 +37,9 @@ func (o *PureOptions) Plan(model.Budget) error {
 	}
 	return checkRank(o.Rank)
 }
+
+// clearFall is the share of NDCG that a rank must lose before lower ones go untried.
+const clearFall = 0.08
 
 // Fit implements model.Trainer. Only the items' singular vectors are kept: a user's row times them is
 // that user's factors, so stored users and strangers are answered alike.
@@ -63,8 +66,12 @@ func (o *PureOptions) Fit(ctx context.Context, job model.Job) (model.Model, mode
 		if loss < least {
 			best, least = f, loss
 		}
+		if loss > least*(1-clearFall) {
+			break
+		}
 		job.Progress(tried+1, len(ranks))
 	}
+	job.Progress(len(ranks), len(ranks))
 	return best, model.Choices{"rank": float64(best.Items.Cols)}, ctx.Err()
 }
 
