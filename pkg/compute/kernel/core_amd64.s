@@ -4526,13 +4526,38 @@ done:
 // func addOuterAVX2(n int, stride int, a *float32, b *float32, table []float32, count int, rows []int32, weights []float32, targets []float32) bool
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·addOuterAVX2(SB), NOSPLIT, $0-137
-	MOVQ n+0(FP), AX
-	MOVQ table_base+32(FP), CX
-	MOVQ rows_base+64(FP), DX
-	MOVQ table_len+40(FP), BX
-	SUBQ AX, BX
-	JL   failed
-	XORQ SI, SI
+	MOVQ    n+0(FP), AX
+	MOVQ    table_base+32(FP), CX
+	MOVQ    rows_base+64(FP), DX
+	MOVQ    table_len+40(FP), BX
+	SUBQ    AX, BX
+	JL      failed
+	XORQ    SI, SI
+	XORQ    DI, DI
+	MOVQ    $0x00000020, R8
+	MOVQ    count+56(FP), R9
+	CMPQ    R9, R8
+	CMOVQLT R9, R8
+	LEAQ    -1(R8), R8
+	CMPQ    DI, R8
+	JG      fetch_done
+
+fetch:
+	MOVLQSX (DX)(DI*4), R9
+	IMULQ   AX, R9
+	LEAQ    (CX)(R9*4), R9
+	XORQ    R10, R10
+
+fetch_line:
+	PREFETCHT0 (R9)(R10*4)
+	ADDQ       $0x10, R10
+	CMPQ       R10, AX
+	JL         fetch_line
+	ADDQ       $0x00000001, DI
+	CMPQ       DI, R8
+	JLE        fetch
+
+fetch_done:
 	MOVQ AX, DI
 	SUBQ SI, DI
 	JZ   done
@@ -4580,7 +4605,7 @@ band8_true_tile:
 	MOVQ    weights_base+88(FP), R10
 
 band8_true_rows:
-	LEAQ         16(R8), R11
+	LEAQ         32(R8), R11
 	MOVQ         rows_len+72(FP), R12
 	CMPQ         R11, R12
 	CMOVQGE      R8, R11
@@ -4689,7 +4714,7 @@ band4_true_tile:
 	MOVQ    weights_base+88(FP), R10
 
 band4_true_rows:
-	LEAQ         16(R8), R11
+	LEAQ         32(R8), R11
 	MOVQ         rows_len+72(FP), R12
 	CMPQ         R11, R12
 	CMOVQGE      R8, R11
@@ -4778,7 +4803,7 @@ band2_true_tile:
 	MOVQ    weights_base+88(FP), R10
 
 band2_true_rows:
-	LEAQ         16(R8), R11
+	LEAQ         32(R8), R11
 	MOVQ         rows_len+72(FP), R12
 	CMPQ         R11, R12
 	CMOVQGE      R8, R11
@@ -4857,7 +4882,7 @@ band1_true_tile:
 	MOVQ    weights_base+88(FP), R10
 
 band1_true_rows:
-	LEAQ         16(R8), R11
+	LEAQ         32(R8), R11
 	MOVQ         rows_len+72(FP), R12
 	CMPQ         R11, R12
 	CMOVQGE      R8, R11
@@ -5220,13 +5245,38 @@ failed:
 // func addOuterAVX512(n int, stride int, a *float32, b *float32, table []float32, count int, rows []int32, weights []float32, targets []float32) bool
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·addOuterAVX512(SB), NOSPLIT, $0-137
-	MOVQ n+0(FP), AX
-	MOVQ table_base+32(FP), CX
-	MOVQ rows_base+64(FP), DX
-	MOVQ table_len+40(FP), BX
-	SUBQ AX, BX
-	JL   failed
-	XORQ SI, SI
+	MOVQ    n+0(FP), AX
+	MOVQ    table_base+32(FP), CX
+	MOVQ    rows_base+64(FP), DX
+	MOVQ    table_len+40(FP), BX
+	SUBQ    AX, BX
+	JL      failed
+	XORQ    SI, SI
+	XORQ    DI, DI
+	MOVQ    $0x00000020, R8
+	MOVQ    count+56(FP), R9
+	CMPQ    R9, R8
+	CMOVQLT R9, R8
+	LEAQ    -1(R8), R8
+	CMPQ    DI, R8
+	JG      fetch_done
+
+fetch:
+	MOVLQSX (DX)(DI*4), R9
+	IMULQ   AX, R9
+	LEAQ    (CX)(R9*4), R9
+	XORQ    R10, R10
+
+fetch_line:
+	PREFETCHT0 (R9)(R10*4)
+	ADDQ       $0x10, R10
+	CMPQ       R10, AX
+	JL         fetch_line
+	ADDQ       $0x00000001, DI
+	CMPQ       DI, R8
+	JLE        fetch
+
+fetch_done:
 	MOVQ AX, DI
 	SUBQ SI, DI
 	JZ   done
@@ -5291,7 +5341,7 @@ band16_true_tile:
 	MOVQ     weights_base+88(FP), R10
 
 band16_true_rows:
-	LEAQ             16(R8), R11
+	LEAQ             32(R8), R11
 	MOVQ             rows_len+72(FP), R12
 	CMPQ             R11, R12
 	CMOVQGE          R8, R11
@@ -5425,7 +5475,7 @@ band8_true_tile:
 	MOVQ     weights_base+88(FP), R10
 
 band8_true_rows:
-	LEAQ             16(R8), R11
+	LEAQ             32(R8), R11
 	MOVQ             rows_len+72(FP), R12
 	CMPQ             R11, R12
 	CMOVQGE          R8, R11
@@ -5527,7 +5577,7 @@ band4_true_tile:
 	MOVQ     weights_base+88(FP), R10
 
 band4_true_rows:
-	LEAQ             16(R8), R11
+	LEAQ             32(R8), R11
 	MOVQ             rows_len+72(FP), R12
 	CMPQ             R11, R12
 	CMOVQGE          R8, R11
@@ -5613,7 +5663,7 @@ band2_true_tile:
 	MOVQ     weights_base+88(FP), R10
 
 band2_true_rows:
-	LEAQ             16(R8), R11
+	LEAQ             32(R8), R11
 	MOVQ             rows_len+72(FP), R12
 	CMPQ             R11, R12
 	CMOVQGE          R8, R11
@@ -5691,7 +5741,7 @@ band1_true_tile:
 	MOVQ     weights_base+88(FP), R10
 
 band1_true_rows:
-	LEAQ             16(R8), R11
+	LEAQ             32(R8), R11
 	MOVQ             rows_len+72(FP), R12
 	CMPQ             R11, R12
 	CMOVQGE          R8, R11

@@ -11,12 +11,13 @@ import (
 )
 
 // lookahead is how many rows before its use a row is fetched.
-const lookahead = 16
+const lookahead = 32
 
 // addOuter covers the upper triangle with tiles one vector wide, and passes over the first count rows
 // once for each. The top tiles meet each value first, so they check indices, prefetch and build b.
 func addOuter(s Set) {
 	o := outer{Set: s, table: newTable(Int("n")), top: Index()}
+	o.prefetchFirstRows()
 	for _, first := range []bool{true, false} {
 		for height := s.Lanes; height > 0; height /= 2 {
 			name := fmt.Sprintf("band%d_%t", height, first)
@@ -98,6 +99,23 @@ func (o outer) eachRow(column reg.GPVirtual, height int, visit func(r int, at Me
 		visit(r, Mem{Base: at})
 		ADDQ(stride, at)
 	}
+}
+
+// prefetchFirstRows asks for the rows that no lookahead reaches, which on sparse data are all of them.
+func (o outer) prefetchFirstRows() {
+	const cacheLine = 16
+	j, end := Index(), Copy(U32(lookahead))
+	count := Int("count")
+	CMPQ(count, end)
+	CMOVQLT(count, end)
+	Steps("fetch", j, end, 1, func() {
+		row, column := o.address(o.offset(j, 0)), Index()
+		Label("fetch_line")
+		PREFETCHT0(At(row, column))
+		ADDQ(U8(cacheLine), column)
+		CMPQ(column, o.width)
+		JL(LabelRef("fetch_line"))
+	})
 }
 
 // prefetch asks for this tile's part of a later row. A bad index does no harm: prefetching never faults.
