@@ -20,7 +20,7 @@ type studyCommand struct {
 
 // Run runs one study, or lists them all.
 func (c *studyCommand) Run(ctx context.Context, console *Console) error {
-	if c.Name == "" && len(c.Ratings) == 0 {
+	if c.Name == "" {
 		return c.list(console)
 	}
 	studies := evaluate.Studies()
