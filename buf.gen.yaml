@@ -6,9 +6,6 @@ plugins:
   - local: [go, tool, -modfile=tools/go.mod, protoc-gen-go-grpc]
     out: api
     opt: [paths=source_relative, require_unimplemented_servers=false]
-  - local: [go, tool, -modfile=tools/go.mod, protoc-gen-grpc-gateway]
-    out: api
-    opt: [paths=source_relative, grpc_api_configuration=proto/usher/v1/http.yaml]
   - local: [go, tool, -modfile=tools/go.mod, protoc-gen-openapiv2]
     out: api
     opt:

@@ -13,7 +13,6 @@ call() {
   # The header goes through standard input, where other users of the machine cannot see it.
   echo "${USHER_TOKEN:+Authorization: Bearer $USHER_TOKEN}" |
     curl --silent --show-error --fail-with-body --header @- "$url/v1/$route" "$@"
-  echo
 }
 
 # A home page.

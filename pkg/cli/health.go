@@ -29,7 +29,7 @@ func (c *healthCommand) Run(ctx context.Context, console *Console) error {
 		return usageError(err)
 	}
 	// Like the kubelet's probes: nothing secret is sent, and a certificate seldom names loopback.
-	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true} //nolint:gosec
+	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}
 	reply, err := transport.RoundTrip(request)
 	if err != nil {
 		return fmt.Errorf("no answer from %s: %w", request.URL, err)

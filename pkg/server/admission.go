@@ -13,7 +13,9 @@ import (
 )
 
 const (
+	// The line has maxWaiting places, and a request takes another for each placeBytes of its size.
 	maxWaiting = 1024
+	placeBytes = 32 << 10
 	// costlyCall is the cost above which refusing a call saves much of the work of answering it.
 	costlyCall = 150 * time.Microsecond
 	// A call may spend 1/waitShare of its deadline waiting. The rest is for the queues in front of
@@ -41,12 +43,12 @@ func newAdmission(maxWait time.Duration) *admission {
 }
 
 // enter takes a slot, which the caller must leave. It returns the time when work began.
-func (a *admission) enter(ctx context.Context) (time.Time, error) {
+func (a *admission) enter(ctx context.Context, requestBytes int) (time.Time, error) {
 	cost := time.Duration(a.meanCost.Load())
 	select {
 	case a.slots <- struct{}{}:
 	default:
-		if err := a.wait(ctx, cost); err != nil {
+		if err := a.wait(ctx, cost, int64(1+requestBytes/placeBytes)); err != nil {
 			return time.Time{}, err
 		}
 	}
@@ -58,13 +60,13 @@ func (a *admission) enter(ctx context.Context) (time.Time, error) {
 	return time.Now(), nil
 }
 
-func (a *admission) wait(ctx context.Context, cost time.Duration) error {
+func (a *admission) wait(ctx context.Context, cost time.Duration, places int64) error {
 	patience := a.maxWait
 	if deadline, ok := ctx.Deadline(); ok {
 		patience = min(patience, time.Until(deadline)/waitShare)
 	}
-	ahead := a.waiting.Add(1) - 1
-	defer a.waiting.Add(-1)
+	ahead := a.waiting.Add(places) - places
+	defer a.waiting.Add(-places)
 	if ahead >= maxWaiting || cost*time.Duration(ahead)/time.Duration(a.cores) > patience {
 		return a.overloaded
 	}

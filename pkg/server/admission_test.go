@@ -26,7 +26,7 @@ func TestAdmissionKeepsAnswersTimelyUnderOverload(t *testing.T) {
 				sent := time.Now()
 				ctx, cancel := context.WithTimeout(t.Context(), deadline)
 				defer cancel()
-				began, err := a.enter(ctx)
+				began, err := a.enter(ctx, 20)
 				if err == nil {
 					time.Sleep(cost)
 					a.leave(began)
@@ -58,14 +58,32 @@ func TestAdmissionLetsAWaitingCallCancel(t *testing.T) {
 		a.slots = make(chan struct{})
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(time.Second, cancel)
-		if _, err := a.enter(ctx); status.Code(err) != codes.Canceled || a.waiting.Load() != 0 {
+		if _, err := a.enter(ctx, 20); status.Code(err) != codes.Canceled || a.waiting.Load() != 0 {
 			t.Errorf("got %v, with %d still waiting", err, a.waiting.Load())
 		}
 	})
 }
 
+func TestAdmissionBoundsTheBytesThatWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := newAdmission(time.Hour)
+		a.slots = make(chan struct{})
+		refused := make(chan error, 100)
+		for range cap(refused) {
+			go func() {
+				_, err := a.enter(t.Context(), 4<<20)
+				refused <- err
+			}()
+		}
+		synctest.Wait()
+		if waiting := cap(refused) - len(refused); waiting < 1 || waiting > 8 {
+			t.Errorf("%d requests of 4 MiB are waiting", waiting)
+		}
+	})
+}
+
 func TestGCPercent(t *testing.T) {
-	for live, want := range map[uint64]int{0: 400, 48 << 20: 100, 96 << 20: 50, 10 << 30: 10} {
+	for live, want := range map[uint64]int{0: 400, 32 << 20: 100, 64 << 20: 50, 10 << 30: 10} {
 		if got := gcPercent(live); got != want {
 			t.Errorf("with %d bytes live: got %d, want %d", live, got, want)
 		}

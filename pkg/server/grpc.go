@@ -10,12 +10,15 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/reflection"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	usherv1 "github.com/usher-rec/usher/api/usher/v1"
 	"github.com/usher-rec/usher/pkg/server/telemetry"
@@ -40,7 +43,7 @@ func (s *Server) newGRPC() *grpc.Server {
 			MaxConnectionAge: s.options.MaxConnectionAge, MaxConnectionAgeGrace: transferTimeout,
 		}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
-		grpc.StreamInterceptor(s.interceptStream),
+		grpc.StreamInterceptor(s.interceptStream), grpc.ForceServerCodecV2(lateCodec{encoding.GetCodecV2("proto")}),
 	)
 	if config := s.guard.TLS("h2"); config != nil {
 		options = append(options, grpc.Creds(credentials.NewTLS(config)))
@@ -51,23 +54,40 @@ func (s *Server) newGRPC() *grpc.Server {
 	for i, method := range description.Methods {
 		description.Methods[i].Handler = s.wrapHandler(method.Handler, s.metrics.Method("grpc", method.MethodName))
 	}
-	server.RegisterService(&description, s.guarded)
+	server.RegisterService(&description, s.service)
 	grpc_health_v1.RegisterHealthServer(server, s.health)
 	reflection.Register(server)
 	return server
 }
 
-// wrapHandler does what an interceptor cannot: it refuses a stranger before reading the request, and
-// counts requests that could not be read.
+// wrapHandler takes the place of an interceptor, which would run only after the request was decoded.
 func (s *Server) wrapHandler(handler grpc.MethodHandler, metrics *telemetry.Method) grpc.MethodHandler {
-	return func(impl any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (reply any, err error) {
+	return func(_ any, ctx context.Context, receive func(any) error, _ grpc.UnaryServerInterceptor) (reply any, err error) {
 		start := time.Now()
-		if err = s.authorise(ctx); err == nil {
-			reply, err = handler(impl, ctx, decode, nil)
+		defer func() { metrics.Observe(status.Code(err), time.Since(start)) }()
+		if err := s.authorise(ctx); err != nil {
+			return nil, err
 		}
-		metrics.Observe(status.Code(err), time.Since(start))
-		return reply, err
+		var request undecoded
+		if err := receive(&request); err != nil {
+			return nil, err
+		}
+		return s.answer(ctx, handler, request, proto.Unmarshal)
 	}
+}
+
+// undecoded is a request as it came.
+type undecoded []byte
+
+// lateCodec is the protobuf codec, but for leaving an undecoded request alone.
+type lateCodec struct{ encoding.CodecV2 }
+
+func (c lateCodec) Unmarshal(data mem.BufferSlice, into any) error {
+	if request, ok := into.(*undecoded); ok {
+		*request = data.Materialize()
+		return nil
+	}
+	return c.CodecV2.Unmarshal(data, into)
 }
 
 func (s *Server) authorise(ctx context.Context) error {
@@ -81,13 +101,6 @@ func (s *Server) authorise(ctx context.Context) error {
 		}
 	}
 	return s.allow(metadata.ValueFromIncomingContext(ctx, "authorization"), chains)
-}
-
-func (s *Server) allow(authorization []string, chains [][]*x509.Certificate) error {
-	if err := s.guard.Allow(authorization, chains); err != nil {
-		return service.Failure(codes.Unauthenticated, "BAD_CREDENTIALS", err.Error())
-	}
-	return nil
 }
 
 // interceptStream guards reflection, and ends health watches at shutdown, which would wait for them.
@@ -116,7 +129,7 @@ func (s *Server) interceptStream(impl any, stream grpc.ServerStream, info *grpc.
 
 type streamWithContext struct {
 	grpc.ServerStream
-	ctx context.Context //nolint:containedctx // a stream's context is one of its methods
+	ctx context.Context
 }
 
 func (s streamWithContext) Context() context.Context { return s.ctx }

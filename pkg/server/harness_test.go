@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"io"
 	"log/slog"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -154,14 +156,8 @@ func (c caller) overGRPC(method, body string) (proto.Message, error) {
 }
 
 func (c caller) overHTTP(method, body string) (proto.Message, error) {
-	request := c.request(http.MethodPost, "/v1/"+map[string]string{
-		"Predict": "predict", "Recommend": "recommend", "SimilarItems": "similar-items",
-		"MeasureError": "measure-error", "ListIds": "list-ids",
-	}[method], body)
-	if method == "GetSnapshot" {
-		request = c.request(http.MethodGet, "/v1/snapshot", "")
-	}
-	code, text, err := c.send(request)
+	verb, path := documentedRoute(method)
+	code, text, err := c.send(c.request(verb, path, body))
 	if err != nil {
 		return nil, err
 	}
@@ -174,6 +170,22 @@ func (c caller) overHTTP(method, body string) (proto.Message, error) {
 		return nil, err
 	}
 	return reply, status.ErrorProto(&failure)
+}
+
+// documentedRoute looks an RPC up in the OpenAPI file, so every test over HTTP checks that file too.
+func documentedRoute(method string) (verb, path string) {
+	var file struct {
+		Paths map[string]map[string]struct{ OperationID string }
+	}
+	must(0, json.Unmarshal(must(os.ReadFile("../../api/usher/v1/recommender.swagger.json")), &file))
+	for path, operations := range file.Paths {
+		for verb, operation := range operations {
+			if operation.OperationID == "RecommenderService_"+method {
+				return strings.ToUpper(verb), path
+			}
+		}
+	}
+	panic("the OpenAPI file lacks " + method)
 }
 
 func (c caller) request(verb, path, body string) *http.Request {

@@ -63,11 +63,12 @@ func DefaultOptions() Options {
 
 // Server answers from the last snapshot that it was given.
 type Server struct {
-	options Options
-	guard   *access.Guard
-	metrics *telemetry.Metrics
-	health  *health.Server
-	guarded *guarded
+	options   Options
+	guard     *access.Guard
+	metrics   *telemetry.Metrics
+	health    *health.Server
+	service   *service.Service
+	admission *admission
 
 	grpc                       *grpc.Server
 	http                       *http.Server
@@ -92,18 +93,15 @@ func Listen(options Options) (*Server, error) {
 		ready: make(chan struct{}), stopping: make(chan struct{}),
 	}
 	s.metrics = telemetry.New(s.engine.Load)
-	s.guarded = &guarded{service.New(s.engine.Load), newAdmission(options.MaxWait), s.metrics, options.Log}
+	s.service, s.admission = service.New(s.engine.Load), newAdmission(options.MaxWait)
 	s.setHealth(grpc_health_v1.HealthCheckResponse_NOT_SERVING)
-	if s.http, err = s.newHTTP(); err != nil {
-		return nil, err
-	}
 	if s.grpcListener, err = s.listen(options.GRPCAddr); err != nil {
 		return nil, fmt.Errorf("gRPC address: %w", err)
 	}
 	if s.httpListener, err = s.listen(options.HTTPAddr); err != nil {
 		return nil, errors.Join(fmt.Errorf("HTTP address: %w", err), s.grpcListener.Close())
 	}
-	s.grpc = s.newGRPC()
+	s.grpc, s.http = s.newGRPC(), s.newHTTP()
 	return s, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/testing/protocmp"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	usherv1 "github.com/usher-rec/usher/api/usher/v1"
 	"github.com/usher-rec/usher/pkg/service/servicetest"
@@ -95,6 +96,26 @@ func TestOversizedRequests(t *testing.T) {
 	_, overHTTP := c.overHTTP("Recommend", body)
 	if status.Code(overGRPC) != codes.ResourceExhausted || status.Code(overHTTP) != codes.ResourceExhausted {
 		t.Errorf("got %v and %v", overGRPC, overHTTP)
+	}
+}
+
+func TestUndecodableGRPCRequest(t *testing.T) {
+	c := start(t, servicetest.Snapshot(t, 1), nil).caller(t, nil)
+	// The bytes land in user_id.
+	err := c.conn.Invoke(c.ctx, usherv1.RecommenderService_Recommend_FullMethodName, wrapperspb.Bytes([]byte{0xff}), &usherv1.RecommendResponse{})
+	if status.Code(err) != codes.InvalidArgument || !strings.Contains(err.Error(), "UTF-8") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestHTTPDeadline(t *testing.T) {
+	c := start(t, servicetest.Snapshot(t, 1), nil).caller(t, nil)
+	for timeout, want := range map[string]int{"1M": 200, "99999999H": 200, "0m": 504, "100": 400, "-1S": 400, "m": 400} {
+		request := c.request(http.MethodPost, "/v1/recommend", "")
+		request.Header.Set("Grpc-Timeout", timeout)
+		if code, body, _ := c.send(request); code != want {
+			t.Errorf("%s: got %d %s", timeout, code, body)
+		}
 	}
 }
 

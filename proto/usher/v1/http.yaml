@@ -1,4 +1,4 @@
-# The HTTP routes. They are kept out of the proto so that it imports nothing that protoc lacks.
+# The HTTP routes, for the OpenAPI file. They are kept out of the proto so that it imports nothing that protoc lacks.
 type: google.api.Service
 config_version: 3
 http:
