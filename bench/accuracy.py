@@ -75,10 +75,10 @@ def fold_in(h: Harness) -> Table:
     for user, item in rows["pairs"][1:]:
         asked[user].append(item)
     h.train(without, *h.movies)
-    with h.server() as server:
+    with h.server() as address:
 
         def call(route: str, **body) -> dict:
-            request = urllib.request.Request(f"http://{server.http}/v1/{route}", json.dumps(body).encode(), {"Content-Type": "application/json"})
+            request = urllib.request.Request(f"http://{address}/v1/{route}", json.dumps(body).encode(), {"Content-Type": "application/json"})
             return json.load(urllib.request.urlopen(request))
 
         for label, count, model in [("All in the request", None, ""), ("The first five", 5, ""), ("None: `popular`", 0, "popular")]:

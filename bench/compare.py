@@ -18,6 +18,7 @@ SUITES = {
     "whole-run": speed.whole_run,
     "top-n": speed.top_n,
     "serving": speed.serving,
+    "stress": speed.stress,
     "scale": scale.many_ratings,
     "wide": scale.many_ids,
     "skew": scale.skew,
@@ -35,6 +36,9 @@ def main() -> None:
     for name in args.suites or SUITES:
         print(f"\n## {name}\n")
         for number, row in enumerate(SUITES[name](harness)):
+            if isinstance(row, str):
+                print(row, flush=True)
+                continue
             print("| " + " | ".join(row) + " |", flush=True)
             if number == 0:
                 print("|---" * len(row) + "|")

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,7 +26,7 @@ DATA_SETS = {
     "lastfm-2k": ["lastfm-2k/user_artists.dat", "--sep", "ws", "--header", "--implicit"],
 }
 
-Table = Iterator[list[str]]  # the first row is the header
+Table = Iterator[list[str] | str]  # rows, the first of them the header; or plain text
 Argument = str | Path | int
 
 
@@ -79,6 +80,18 @@ class Harness:
     def predict(self, split: Path, *flags: Argument) -> Finished:
         return run("usher", "predict", "--store", self.snapshot, "--pairs", split / "pairs.csv", "--format", "csv", *flags)
 
+    @contextmanager
+    def server(self) -> Iterator[str]:
+        """Serve the snapshot, and yield the HTTP address."""
+        flags = ["--grpc-addr", "127.0.0.1:0", "--http-addr", "127.0.0.1:0", "--log-format", "json"]
+        with subprocess.Popen(["usher", "serve", "--store", self.snapshot, *flags], stderr=subprocess.PIPE) as process:
+            try:
+                address = json.loads(process.stderr.readline())["http"]
+                process.stderr.readline()  # the snapshot has loaded
+                yield address
+            finally:
+                process.terminate()
+
     def rmse(self, split: Path, *flags: Argument) -> float:
         return self.score("rmse", split, self.predict(split, *flags).output)
 
@@ -90,10 +103,10 @@ class Harness:
         (self.work / "answers.csv").write_text(answers)
         return float(run(sys.executable, YARDSTICK / "score.py", metric, split, self.work / "answers.csv").output)
 
-    def peer(self, name: str, split: Path, metric: str | None = None) -> dict[str, float]:
+    def peer(self, name: str, split: Path, metric: str | None = None, scored: Path | None = None) -> dict[str, float]:
         """The peer's timings and, if a metric is named, its score."""
         answers = self.work / "peer.csv"
         figures = json.loads(run(sys.executable, YARDSTICK / "peers.py", name, split, answers).output)
         if metric:
-            figures[metric] = self.score(metric, split, answers.read_text())
+            figures[metric] = self.score(metric, scored or split, answers.read_text())
         return figures

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/usher-rec/usher/pkg/blob"
 	"github.com/usher-rec/usher/pkg/snapshot"
 	"github.com/usher-rec/usher/pkg/train"
 )
@@ -18,7 +19,7 @@ type trainCommand struct {
 	inputFlags
 	modelFlags
 	publishFlags
-	outputFlags
+	reportFlags
 	Config configFlag `placeholder:"FILE" help:"A YAML file of these flags, as tune writes."`
 	DryRun bool       `help:"Print what was read and what would be fitted, and stop."`
 
@@ -60,16 +61,25 @@ func (c *trainCommand) Run(ctx context.Context, console *Console) error {
 	if snap == nil {
 		return err
 	}
-	if err := c.listFigures(console, &snap.Manifest); err != nil {
-		return err
+	// A failure to show the figures must not cost the snapshot.
+	shown := c.listFigures(console, &snap.Manifest)
+	if c.Report != "" {
+		shown = errors.Join(shown, writeTrainReport(c.Report, snap))
 	}
-	return c.publish(ctx, console, snap)
+	return errors.Join(c.publish(ctx, console, snap), shown)
 }
 
-// checkDestination returns this process's place in a spread run, or nil.
+// checkDestination fails early if the results have nowhere to go. It returns this process's place in
+// a spread run, or nil.
 func (c *trainCommand) checkDestination() (*train.Spread, error) {
 	if c.DryRun {
 		return nil, nil
+	}
+	if err := c.checkWritable(c.Report, c.Output, string(c.Config)); err != nil {
+		return nil, err
+	}
+	if err := c.checkWritable(c.Output, string(c.Config)); err != nil && !blob.IsS3(c.Output) {
+		return nil, err
 	}
 	to, err := c.open()
 	switch {
