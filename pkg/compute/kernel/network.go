@@ -117,7 +117,9 @@ func axpyRowsPortable(width int, alpha, x []float32, xIndex []int32, y []float32
 	return true
 }
 
-func mulAddRowsPortable(width, n int, a []float32, aIndex []int32, b []float32, bIndex []int32, y []float32, yIndex []int32) bool {
+func mulAddRowsPortable(width, n int, a []float32, aIndex []int32, b []float32, bIndex []int32,
+	y []float32, yIndex []int32,
+) bool {
 	for j := range n {
 		left, right, sum := listedRow(a, aIndex, j, width), listedRow(b, bIndex, j, width), listedRow(y, yIndex, j, width)
 		if left == nil || right == nil || sum == nil {
@@ -134,7 +136,8 @@ func adaptRowsPortable(width int, keepFirst, addFirst, keepSecond, addSecond, ep
 	rate, gradient, first, second, x []float32, xIndex []int32,
 ) bool {
 	for j, r := range rate {
-		row, mean, square := listedRow(x, xIndex, j, width), listedRow(first, xIndex, j, width), listedRow(second, xIndex, j, width)
+		row := listedRow(x, xIndex, j, width)
+		mean, square := listedRow(first, xIndex, j, width), listedRow(second, xIndex, j, width)
 		if row == nil {
 			return false
 		}

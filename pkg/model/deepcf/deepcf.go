@@ -46,7 +46,7 @@ type Options struct {
 	Warmup    float64      `json:"warmup" help:"Share of the epochs that svrg and adamvrgo run before they reduce variance."`
 	Patience  int          `json:"patience" help:"Stop after this many epochs without a gain; 0 never stops early."`
 	Rate      float64      `json:"rate" help:"First learning rate, which falls linearly; 0 suits the optimizer."`
-	DenseRate float64      `json:"dense_rate" help:"The rate of m1's dense layers, as a multiple of rate; m2 takes a tenth of it and m3 a hundredth."`
+	DenseRate float64      `json:"dense_rate" help:"Multiplies rate for m1's layers; m2 takes a tenth, m3 a hundredth."`
 	L2        float64      `json:"l2" help:"Penalty on the two embeddings of each rating."`
 	Shrink    float64      `json:"shrink" help:"Further penalty on each embedding, however many ratings it has."`
 	Hold      float64      `json:"hold" help:"Penalty on the dense layers' distance from their start."`

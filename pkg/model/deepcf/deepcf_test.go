@@ -195,7 +195,8 @@ func TestKeepsTheBestEpochAndCountsFlops(t *testing.T) {
 		if rmses, flops = append(rmses, w.rmse(m)), append(flops, sofar); epoch != len(rmses) {
 			t.Errorf("observed epoch %d in place of %d", epoch, len(rmses))
 		}
-		if names := slices.Sorted(maps.Keys(maps.Collect(m.(*form.Network).Parts()))); !slices.Equal(names, []string{"m1", "m2", "m3"}) {
+		names := slices.Sorted(maps.Keys(maps.Collect(m.(*form.Network).Parts())))
+		if !slices.Equal(names, []string{"m1", "m2", "m3"}) {
 			t.Errorf("the parts are %v", names)
 		}
 	}

@@ -20,7 +20,9 @@ func TestNetworkScoresAsWorkedByHand(t *testing.T) {
 			// The products are (3, −2) and (−2, 2); the hidden layer gives (2, 1) and (1, 0); so 6 and 3.
 			{users, items, []Layer{{table(2, 1, 0, 1, -1), []float32{1, -1}}, {table(1, 2, 1), []float32{1}}}},
 			// The concatenations sum to 5 and 2; the hidden layers give 2 and 0, then 7 and 1; so −7 and −1.
-			{users, items, []Layer{{table(1, 1, 1, 1, 1), []float32{-3}}, {table(1, 3), []float32{1}}, {table(1, -1), []float32{0}}}},
+			{users, items, []Layer{
+				{table(1, 1, 1, 1, 1), []float32{-3}}, {table(1, 3), []float32{1}}, {table(1, -1), []float32{0}},
+			}},
 		},
 	}
 	want := map[string][]float32{"mean": {9.75, 20.5}, "m1": {13, 21.5}, "m2": {6.5, 19.5}}

@@ -22,7 +22,8 @@ func main() {
 		},
 		Kernel{
 			Name: "mulAddRows", Body: mulAddRows,
-			Signature: "(width, n int, a []float32, aIndex []int32, b []float32, bIndex []int32, y []float32, yIndex []int32) bool",
+			Signature: "(width, n int, a []float32, aIndex []int32, b []float32, bIndex []int32, " +
+				"y []float32, yIndex []int32) bool",
 		},
 		Kernel{
 			Name: "adaptRows", Body: adaptRows,
@@ -80,7 +81,8 @@ func gate(s Set) {
 		sums := loadAll(s, At(sum, column), vectors, mask)
 		down(name, column, width, size, func(at reg.Register) {
 			for v := range sums {
-				from, to, passed := s.Operand(At(output, at).Offset(v*s.Bytes()), mask), At(delta, at).Offset(v*s.Bytes()), s.Vec()
+				from := s.Operand(At(output, at).Offset(v*s.Bytes()), mask)
+				to, passed := At(delta, at).Offset(v*s.Bytes()), s.Vec()
 				if s.Wide() {
 					open := K()
 					VCMPPS(less, from, zero, open)
