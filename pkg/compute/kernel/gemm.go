@@ -33,8 +33,11 @@ func Gemm(mode Mode, m, n, k int, a []float32, aRow, aCol int, b []float32, bRow
 }
 
 // gemmPortable takes pointers, as its twins do, because slices would double the cost of a small call.
-func gemmPortable(m, n, k int, a *float32, aRow, aCol int, b *float32, bRow int, c *float32, cRow int, sign float32, keep bool) {
-	as, bs, cs := unsafe.Slice(a, (m-1)*aRow+(k-1)*aCol+1), unsafe.Slice(b, (k-1)*bRow+n), unsafe.Slice(c, (m-1)*cRow+n)
+func gemmPortable(
+	m, n, k int, a *float32, aRow, aCol int, b *float32, bRow int, c *float32, cRow int, sign float32, keep bool,
+) {
+	as := unsafe.Slice(a, (m-1)*aRow+(k-1)*aCol+1)
+	bs, cs := unsafe.Slice(b, (k-1)*bRow+n), unsafe.Slice(c, (m-1)*cRow+n)
 	for i := range m {
 		row := cs[i*cRow:][:n]
 		if !keep {

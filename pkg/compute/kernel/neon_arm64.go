@@ -22,7 +22,9 @@ func dotNEON(x, y []float32) float32 {
 func tileNEON(k int, a *float32, aRow, aCol int, b *float32, bRow int, c *float32, cRow int, flip uint32)
 
 // gemmNEON leaves the edges to gemmPortable, which makes the same fused steps in the same order.
-func gemmNEON(m, n, k int, a *float32, aRow, aCol int, b *float32, bRow int, c *float32, cRow int, sign float32, keep bool) {
+func gemmNEON(
+	m, n, k int, a *float32, aRow, aCol int, b *float32, bRow int, c *float32, cRow int, sign float32, keep bool,
+) {
 	at := func(p *float32, index int) *float32 { return (*float32)(unsafe.Add(unsafe.Pointer(p), 4*index)) }
 	var flip uint32
 	if sign < 0 {

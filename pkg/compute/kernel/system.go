@@ -74,7 +74,8 @@ func (s *System) AddRows(table []float32, rows []int32, weights, targets []float
 	const cached = 5120 // values of the table that stay in the first cache from one tile to the next
 	batch := max(cached/s.n, 32)
 	for j := 0; j < len(rows); j += batch {
-		require(addOuter(s.n, s.stride, &s.a[0], &s.b[0], table, min(batch, len(rows)-j), rows[j:], weights[j:], targets[j:]))
+		count := min(batch, len(rows)-j)
+		require(addOuter(s.n, s.stride, &s.a[0], &s.b[0], table, count, rows[j:], weights[j:], targets[j:]))
 	}
 }
 
@@ -108,7 +109,9 @@ func (s *System) substituteInto(x []float32) {
 }
 
 // addOuterPortable adds the first count rows. Its twins read the later indices only to prefetch.
-func addOuterPortable(n, stride int, a, b *float32, table []float32, count int, rows []int32, weights, targets []float32) bool {
+func addOuterPortable(
+	n, stride int, a, b *float32, table []float32, count int, rows []int32, weights, targets []float32,
+) bool {
 	matrix := unsafe.Slice(a, n*stride)
 	for j, r := range rows[:count] {
 		row := tableRow(table, r, n)

@@ -27,11 +27,14 @@ func (f filled) Rows() int { return f.known.Rows() }
 func (f filled) Mul(b linalg.Dense) linalg.Dense {
 	const rowsPerTask = 64
 	product := linalg.Mul(f.guess.left, linalg.TransposeMul(f.guess.right, b))
-	parallel.ForWith(f.Rows(), rowsPerTask, func() *[]float32 { return new([]float32) }, func(buffer *[]float32, lo, hi int) {
+	newBuffer := func() *[]float32 { return new([]float32) }
+	parallel.ForWith(f.Rows(), rowsPerTask, newBuffer, func(buffer *[]float32, lo, hi int) {
 		for r := lo; r < hi; r++ {
 			row := f.known.Row(r)
-			*buffer = slices.Grow(*buffer, 2*row.Len())
-			guesses, misses := (*buffer)[:row.Len()], append((*buffer)[row.Len():row.Len()], row.Value...)
+			n := row.Len()
+			*buffer = slices.Grow(*buffer, 2*n)
+			guesses, misses := (*buffer)[:n], (*buffer)[n:2*n]
+			copy(misses, row.Value)
 			kernel.ScanRows(f.guess.left.Row(r), f.guess.right.Data, row.Index, guesses)
 			kernel.Axpy(-1, guesses, misses)
 			kernel.AddRows(b.Data, row.Index, misses, product.Row(r))
