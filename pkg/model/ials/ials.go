@@ -10,8 +10,6 @@ import (
 	"slices"
 
 	"github.com/usher-rec/usher/pkg/compute/linalg"
-	"github.com/usher-rec/usher/pkg/compute/parallel"
-	"github.com/usher-rec/usher/pkg/dataset"
 	"github.com/usher-rec/usher/pkg/model"
 	"github.com/usher-rec/usher/pkg/model/form"
 )
@@ -88,8 +86,8 @@ func (o *Options) Fit(ctx context.Context, job model.Job) (model.Model, model.Ch
 		job.Progress(epoch+1, epochs)
 	}
 	f.FoldIn = &form.FoldIn{Precision: o.precision(f.Items), Shift: make([]float32, o.Factors), Confidence: confidence}
-	foldInUsers(ctx, f, job.Data)
-	return f, nil, ctx.Err()
+	// Users end on an exact solve, so that a history scores the same stored as it does sent.
+	return f, nil, f.FoldInUsers(ctx, job.Data)
 }
 
 // start returns the factors to begin from, and the epochs that they need.
@@ -115,17 +113,4 @@ func (o *Options) precision(other linalg.Dense) []float32 {
 		gram[i*other.Cols+i] += float32(o.L2)
 	}
 	return gram
-}
-
-// foldInUsers solves each user exactly, so that a history scores the same stored as it does sent.
-func foldInUsers(ctx context.Context, f *form.Factors, data *dataset.Dataset) {
-	newScratch := func() *model.Scratch { return &model.Scratch{} }
-	parallel.ForWith(f.Users.Rows, rowsPerChunk, newScratch, func(scratch *model.Scratch, lo, hi int) {
-		for user := lo; user < hi && ctx.Err() == nil; user++ {
-			q := model.StoredQuery(data, int32(user))
-			q.Changed = true
-			copy(f.Users.Row(user), f.Vector(q, scratch))
-			scratch.Reset()
-		}
-	})
 }

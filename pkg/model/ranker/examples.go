@@ -17,7 +17,7 @@ const (
 	mostPickers = 4
 	// nominees is how many unseen items each picker puts on a user's shortlist. The weights are fitted
 	// on shortlists because only the top of a ranking is ever served.
-	nominees = 32
+	nominees = 16
 )
 
 // examples are what the weights are learned from.
