@@ -128,8 +128,11 @@ func (f figure) frame() *plot.Plot {
 	p.Title.TextStyle.Font, p.Title.Padding = sans(12), 8
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Label.TextStyle.Font, axis.Tick.Label.Font, axis.Label.Padding = sans(11), sans(10), 4
-		axis.Tick.Marker = roundTicks{}
 	}
+	fractional := slices.ContainsFunc(f.series, func(s series) bool {
+		return slices.ContainsFunc(s.points, func(p point) bool { return p.x != math.Trunc(p.x) })
+	})
+	p.X.Tick.Marker, p.Y.Tick.Marker = roundTicks{whole: !fractional}, roundTicks{}
 	if f.categories != nil {
 		ticks := make(plot.ConstantTicks, len(f.categories))
 		for i, name := range f.categories {
@@ -145,9 +148,9 @@ func (f figure) frame() *plot.Plot {
 
 // roundTicks marks multiples of 1, 2 or 5 times a power of ten. The library's own ticks are as few as
 // two or three, which is too few to read a value by.
-type roundTicks struct{}
+type roundTicks struct{ whole bool }
 
-func (roundTicks) Ticks(low, high float64) []plot.Tick {
+func (r roundTicks) Ticks(low, high float64) []plot.Tick {
 	const most = 8
 	power := math.Floor(math.Log10((high - low) / most))
 	step := math.Pow(10, power)
@@ -155,6 +158,9 @@ func (roundTicks) Ticks(low, high float64) []plot.Tick {
 		if (high-low)/step > most {
 			step *= factor
 		}
+	}
+	if r.whole {
+		step = max(step, 1)
 	}
 	var ticks []plot.Tick
 	for i := range most + 1 {

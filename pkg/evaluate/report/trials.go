@@ -9,6 +9,7 @@ import (
 
 	"github.com/usher-rec/usher/pkg/evaluate"
 	"github.com/usher-rec/usher/pkg/measure"
+	"github.com/usher-rec/usher/pkg/model"
 )
 
 // Tuning lays out a search.
@@ -153,7 +154,8 @@ func chartFigure(chart evaluate.Chart, panel group) figure {
 		return f
 	}
 	f.legend = chart.Series
-	for _, g := range groups(panel.trials, func(t evaluate.Trial) string { return t.Point.Get(chart.Series) }) {
+	lines := groups(panel.trials, func(t evaluate.Trial) string { return t.Point.Get(chart.Series) })
+	for _, g := range lines {
 		line := series{name: g.name}
 		if byFactor {
 			line.points = f.place(g.trials, chart.X, y)
@@ -164,15 +166,10 @@ func chartFigure(chart evaluate.Chart, panel group) figure {
 		}
 		f.series = append(f.series, line)
 	}
-	if y == evaluate.RMSE {
-		baseline := series{name: "baseline"}
-		if byFactor {
-			baseline.points = f.place(groups(panel.trials, func(t evaluate.Trial) string { return t.Point.Get(chart.Series) })[0].trials,
-				chart.X, evaluate.BaselineRMSE)
-			f.series = append(f.series, baseline)
-		} else {
-			f.level = &level{baseline.name, panel.trials[0].Figures[evaluate.BaselineRMSE].Value}
-		}
+	if y == evaluate.RMSE && byFactor {
+		f.series = append(f.series, series{model.Baseline, f.place(lines[0].trials, chart.X, evaluate.BaselineRMSE)})
+	} else if y == evaluate.RMSE {
+		f.level = &level{model.Baseline, panel.trials[0].Figures[evaluate.BaselineRMSE].Value}
 	}
 	return f
 }
