@@ -3,7 +3,6 @@ package catalog
 
 import (
 	"github.com/usher-rec/usher/pkg/model"
-	"github.com/usher-rec/usher/pkg/model/als"
 	"github.com/usher-rec/usher/pkg/model/baseline"
 	"github.com/usher-rec/usher/pkg/model/bayes"
 	"github.com/usher-rec/usher/pkg/model/blend"
@@ -30,7 +29,6 @@ func All() []model.Spec {
 		neighbours.HRS1Spec(),
 		neighbours.HRS2Spec(),
 		deepcf.Spec(),
-		als.Spec(),
 		bayes.Spec(),
 		ials.Spec(),
 		ease.Spec(),

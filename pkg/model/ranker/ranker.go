@@ -28,7 +28,7 @@ func Spec() model.Spec {
 func pickerNames() []string { return []string{"ease", "ials", model.Popular, model.Similar} }
 
 // raterNames lists the rating models, best first.
-func raterNames() []string { return []string{"bayes", "als", model.Baseline} }
+func raterNames() []string { return []string{"bayes", model.Baseline} }
 
 // Options are the model's settings.
 type Options struct {

@@ -99,7 +99,7 @@ func sent(t *testing.T, e *engine.Engine, name string, data *dataset.Dataset, ju
 
 func BenchmarkRecommend(b *testing.B) {
 	data := dataset.Synthetic{Users: 6000, Items: 3700, Ratings: 900_000}.Build()
-	e := serve(b, data, nil, "ranker", "ease", "ials", "als")
+	e := serve(b, data, nil, "ranker", "ease", "ials", "bayes")
 	for name, recent := range map[string][]engine.Recent{"stored": nil, "folded": {{ItemID: data.Items.At(0), Rating: 5, Rated: true}}} {
 		b.Run(name, func(b *testing.B) {
 			for user := 0; b.Loop(); user++ {

@@ -1,6 +1,0 @@
-package als
-
-import "github.com/usher-rec/usher/pkg/model"
-
-// Spec describes the model to the catalog.
-func Spec() model.Spec { return model.Spec{Name: "als", Kind: model.Rating} }

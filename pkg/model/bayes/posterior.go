@@ -1,0 +1,118 @@
+package bayes
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/usher-rec/usher/pkg/compute/kernel"
+	"github.com/usher-rec/usher/pkg/compute/linalg"
+	"github.com/usher-rec/usher/pkg/model/form"
+)
+
+// rampSweeps is how many sweeps pass before each counts in full: the first are still settling.
+const rampSweeps = 20
+
+// estimate predicts standardised ratings as itemBias + users·itemsᵀ, and holds the users' prior.
+type estimate struct {
+	users, items            linalg.Dense
+	itemBias, itemPrecision []float32
+	weights, covariance     linalg.Dense
+}
+
+// estimate returns the latest sweep's conditional means, which are less noisy than its draws. The
+// average user is moved into the item biases, where it costs no rank.
+func (c *chain) estimate() estimate {
+	e := estimate{
+		users: clone(c.users.expected), items: clone(c.items.expected),
+		itemBias: slices.Repeat([]float32{1}, c.items.draw.Rows), itemPrecision: make([]float32, c.items.draw.Rows),
+		weights: clone(c.users.prior.weights), covariance: c.users.prior.covariance,
+	}
+	swapBiases(e.items, e.itemBias)
+	kernel.Axpy(c.precision, c.items.trust, e.itemPrecision)
+
+	counts := linalg.Dense{Rows: e.users.Rows, Cols: 1, Data: c.users.counts}
+	average := scaled(linalg.TransposeMul(counts, e.users), 1/float32(max(c.users.ratings.Len(), 1))).Data
+	for user := range e.users.Rows {
+		kernel.Axpy(-1, average, e.users.Row(user))
+	}
+	kernel.Axpy(-1, average, e.weights.Row(constantFeature))
+	for item := range e.itemBias {
+		e.itemBias[item] += kernel.Dot(average, e.items.Row(item))
+	}
+	return e
+}
+
+// posterior is the running mean of the sweeps' predictions. Their factors cannot simply be averaged,
+// since they drift through rotations that predict the same. So each sweep's product is mixed into the
+// mean, and one round of alternating least squares brings that back to the same rank.
+type posterior struct {
+	estimate
+	sweeps int
+	weight float32
+}
+
+func (p *posterior) add(c *chain) {
+	next := c.estimate()
+	p.sweeps++
+	weight := float32(min(p.sweeps, rampSweeps))
+	p.weight += weight
+	if p.sweeps == 1 {
+		p.estimate = next
+		return
+	}
+	share := weight / p.weight
+	mix(p.itemBias, next.itemBias, share)
+	mix(p.itemPrecision, next.itemPrecision, share)
+
+	turn := newBasis(p.items, c.items.counts).express(next.items)
+	users := linalg.Mul(next.users, turn)
+	mix(users.Data, p.users.Data, 1-share)
+	mix(p.weights.Data, linalg.Mul(next.weights, turn).Data, share)
+	mix(p.covariance.Data, linalg.TransposeMul(turn, linalg.Mul(next.covariance, turn)).Data, share)
+
+	basis := newBasis(users, c.users.counts)
+	items := linalg.Mul(p.items, basis.express(p.users))
+	mix(items.Data, linalg.Mul(next.items, basis.express(next.users)).Data, share)
+	p.users, p.items = users, items
+}
+
+// mix moves mean a share of the way to next.
+func mix(mean, next []float32, share float32) {
+	for i, v := range next {
+		mean[i] += share * (v - mean[i])
+	}
+}
+
+// basis is a table B, ready for least squares in which each row counts by its ratings.
+type basis struct {
+	weighted linalg.Dense
+	gram     *mat.Cholesky
+}
+
+func newBasis(table linalg.Dense, counts []float32) basis {
+	weighted := clone(table)
+	scaleRows(weighted, counts)
+	return basis{weighted, factorise(widen(linalg.TransposeMul(weighted, table)))}
+}
+
+// express returns the G for which B·Gᵀ is nearest to table. Then x·tableᵀ is nearest to (x·G)·Bᵀ.
+func (b basis) express(table linalg.Dense) linalg.Dense {
+	return narrow(solve(b.gram, widen(linalg.TransposeMul(b.weighted, table))).T())
+}
+
+// factors returns the mean on the data's own scale, in new memory.
+func (p *posterior) factors(c *chain) *form.Factors {
+	biases := slices.Repeat([]float32{c.mean}, len(p.itemBias))
+	kernel.Axpy(c.deviation, p.itemBias, biases)
+	precision := narrow(invert(factorise(widen(p.covariance))))
+	shifts := linalg.Mul(scaled(p.weights, c.deviation), precision)
+	byDirection := linalg.Dense{Rows: c.loadings.Cols, Cols: shifts.Cols, Data: shifts.Data[firstDirection*shifts.Cols:]}
+	return &form.Factors{
+		Users: scaled(p.users, c.deviation), Items: clone(p.items), ItemBias: biases,
+		FoldIn: &form.FoldIn{
+			Precision: precision.Data, Shift: shifts.Row(constantFeature), Weights: slices.Clone(p.itemPrecision),
+			Pull: &form.Pull{Activity: shifts.Row(activityFeature), Items: linalg.Mul(c.loadings, byDirection)},
+		},
+	}
+}
