@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/google/renameio/v2"
@@ -132,7 +134,7 @@ func tellOutcome(console *Console, location string, o store.Outcome) error {
 	if len(o.Checks.Failed()) > 0 {
 		printChecks(console.Err, o.Checks)
 	}
-	promote := fmt.Sprintf("usher snapshot promote %s --store %s --channel %s", id, location, o.Channel)
+	promote := fmt.Sprintf("usher snapshot promote %s --store %s --channel %s", id, shellWord(location), o.Channel)
 	switch {
 	case o.Action == store.Refused:
 		return exitError{fmt.Errorf("snapshot %s is stored but not promoted: it %s\n"+
@@ -145,6 +147,16 @@ func tellOutcome(console *Console, location string, o store.Outcome) error {
 		fmt.Fprintf(console.Err, "Published snapshot %s (%s) to channel %s of %s.\n", id, byteSize(o.Snapshot.Size), o.Channel, location)
 	}
 	return nil
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// shellWord quotes text for a command that the user may paste.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 func printChecks(w io.Writer, checks store.Checks) {

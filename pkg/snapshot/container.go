@@ -25,6 +25,7 @@ const (
 	preambleBytes  = len(magic) + 4 + 4 // then the version and the length of the index
 	checksumBytes  = 4
 	maxIndexBytes  = 1 << 20
+	maxIndexCommas = 1 << 14 // two bytes of JSON can become hundreds once decoded
 	readPieceBytes = 1 << 20 // small enough to be checksummed while it is still in cache
 )
 
@@ -131,8 +132,8 @@ func EncodeArrays[Header any](header Header, arrays model.Arrays) (File, error) 
 	if err != nil {
 		return File{}, err
 	}
-	if len(indexJSON) > maxIndexBytes {
-		return File{}, fmt.Errorf("the header takes %d bytes, and the limit is %d", len(indexJSON), maxIndexBytes)
+	if err := checkIndexSize(indexJSON); err != nil {
+		return File{}, err
 	}
 	head := binary.LittleEndian.AppendUint32([]byte(magic), FormatVersion)
 	head = binary.LittleEndian.AppendUint32(head, uint32(len(indexJSON)))
@@ -207,7 +208,14 @@ func readHead(r io.Reader, size int64) (indexJSON []byte, _ error) {
 	if checksum(checksum(0, preamble), rest[:length]) != binary.LittleEndian.Uint32(rest[length:]) {
 		return nil, errors.New("the file is damaged: its index fails its checksum")
 	}
-	return rest[:length], nil
+	return rest[:length], checkIndexSize(rest[:length])
+}
+
+func checkIndexSize(indexJSON []byte) error {
+	if len(indexJSON) > maxIndexBytes || bytes.Count(indexJSON, []byte(",")) > maxIndexCommas {
+		return fmt.Errorf("the index has more than %d bytes or %d values", maxIndexBytes, maxIndexCommas)
+	}
+	return nil
 }
 
 // readArrays reads each array straight into its final slice.

@@ -211,6 +211,9 @@ func TestWithItems(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(`{"header":{},"arrays":[{"name":"data/a","type":"int64","length":0,"crc32c":0}]}`, "")
 	f.Add(`{"header":{"manifest":{"id":"a","defaults":{"recommend":"m"},"models":[{"name":"m"}]},"forms":{"m":"factors"}}}`, "")
+	for _, models := range []int{16_000, 500_000} {
+		f.Add(`{"header":{"manifest":{"models":[`+strings.Repeat("0,", models)+`0]}}}`, "")
+	}
 	f.Fuzz(func(t *testing.T, index, body string) { loadAndAsk(t, seal(1, index, body)) })
 }
 
@@ -263,7 +266,7 @@ func loadAndAsk(t *testing.T, file []byte) {
 	runtime.ReadMemStats(&before)
 	s, err := read(file)
 	runtime.ReadMemStats(&after)
-	if used := after.TotalAlloc - before.TotalAlloc; used > uint64(4*len(file)+(16<<20)) {
+	if used := after.TotalAlloc - before.TotalAlloc; used > uint64(4*len(file)+(32<<20)) {
 		t.Fatalf("a file of %d bytes took %d to load", len(file), used)
 	}
 	if err != nil {

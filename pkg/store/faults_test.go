@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/usher-rec/usher/pkg/blob"
 	"github.com/usher-rec/usher/pkg/blob/blobtest"
 )
 
@@ -233,4 +235,46 @@ func interleave(t *testing.T, location string, outer, inner change, at int) (met
 	})
 	_ = outer.run(t, first)
 	return calls > at
+}
+
+// skipping is a bucket whose next listing of the records misses one.
+type skipping struct {
+	blob.Bucket
+	key *string
+}
+
+func (b skipping) List(ctx context.Context, folder, after string) ([]blob.Info, error) {
+	infos, err := b.Bucket.List(ctx, folder, after)
+	if folder == recordFolder {
+		infos = slices.DeleteFunc(infos, func(info blob.Info) bool { return info.Key == *b.key })
+		*b.key = ""
+	}
+	return infos, err
+}
+
+func TestListingThatMissesARecord(t *testing.T) {
+	location := t.TempDir()
+	promote(t, filled(t, location, "a"), "pinned", "a")
+	filled(t, location, "b")
+	s := open(t, location)
+	s.bucket = skipping{s.bucket, new(recordKey(2))}
+	_, err := s.Prune(t.Context(), 1)
+	check(t, err)
+	wantCurrent(t, open(t, location), "pinned", "a")
+}
+
+func TestLookReadsOneRecordDespiteAGap(t *testing.T) {
+	location := t.TempDir()
+	check(t, filled(t, location, "a", "b", "c", "d").bucket.Delete(t.Context(), recordKey(2)))
+	s := open(t, location)
+	history(t, s)
+	var calls []string
+	intercept(s, func(operation, key string, call func() error) error {
+		calls = append(calls, operation+" "+key)
+		return call()
+	})
+	history(t, s)
+	if want := []string{"open " + recordKey(4), "list " + recordFolder}; !slices.Equal(calls, want) {
+		t.Errorf("a look made the calls %q, want %q", calls, want)
+	}
 }

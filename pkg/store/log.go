@@ -2,12 +2,14 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"slices"
 	"strings"
 
@@ -28,56 +30,69 @@ func (s *Store) History(ctx context.Context) (*History, error) {
 	if s.loneFile != "" {
 		return s.loneHistory(ctx)
 	}
-	known := s.known.Load()
-	trusted, err := s.stillTrue(ctx, known)
+	known, err := s.stillKnown(ctx)
 	if err != nil {
 		return nil, err
 	}
-	after := ""
-	if len(trusted) > 0 {
-		after = recordKey(trusted[len(trusted)-1].Number)
-	}
-	records, damaged, err := s.readRecords(ctx, after)
+	numbers, err := s.listUnknown(ctx, known.Records)
 	if err != nil {
 		return nil, err
 	}
-	if known != nil && len(trusted) == len(known.Records) && len(records) == 0 && slices.Equal(damaged, known.Damaged) {
-		return known, nil
-	}
-	h := newHistory(s.location, slices.Concat(trusted, records), damaged)
-	s.known.Store(h)
-	return h, nil
-}
-
-// stillTrue returns the known records that need not be read again: those before the first gap,
-// provided that the last of them is unchanged. A gap may be a store halfway through being copied,
-// or a listing that missed a record as it was being made.
-func (s *Store) stillTrue(ctx context.Context, known *History) ([]*Record, error) {
-	n := 0
-	for known != nil && n < len(known.Records) && known.Records[n].Number == n+1 {
-		n++
-	}
-	if n == 0 {
-		return nil, nil
-	}
-	r, err := s.readRecord(ctx, n)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errDamaged) || err == nil && r.Operation != known.Records[n-1].Operation {
-		return nil, nil
-	}
-	return known.Records[:n], err
-}
-
-func (s *Store) readRecords(ctx context.Context, after string) (records []*Record, damaged []int, _ error) {
-	infos, err := s.bucket.List(ctx, recordFolder, after)
+	records, damaged, err := s.readRecords(ctx, numbers)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	var numbers []int
-	for _, info := range infos {
-		if number, isRecord := recordNumber(info.Key); isRecord {
-			numbers = append(numbers, number)
+	if len(records) > 0 || !slices.Equal(damaged, known.Damaged) {
+		records = append(records, known.Records...)
+		slices.SortFunc(records, func(a, b *Record) int { return cmp.Compare(a.Number, b.Number) })
+		known = newHistory(s.location, records, damaged)
+	}
+	s.known.Store(known)
+	return known, nil
+}
+
+// stillKnown returns the history as last read if its last record is unchanged, or else an empty one.
+func (s *Store) stillKnown(ctx context.Context) (*History, error) {
+	if known := s.known.Load(); known != nil && len(known.Records) > 0 {
+		last := known.Records[len(known.Records)-1]
+		r, err := s.readRecord(ctx, last.Number)
+		if err == nil && r.Operation == last.Operation {
+			return known, nil
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errDamaged) {
+			return nil, err
 		}
 	}
+	return newHistory(s.location, nil, nil), nil
+}
+
+// listUnknown returns the numbers of the stored records that are not among the known ones. It looks
+// from the first gap, which may be filled later, as when a store is being copied.
+func (s *Store) listUnknown(ctx context.Context, known []*Record) ([]int, error) {
+	unbroken := 0
+	for unbroken < len(known) && known[unbroken].Number == unbroken+1 {
+		unbroken++
+	}
+	list := func(most int) (numbers []int, _ error) {
+		infos, err := s.bucket.List(ctx, recordFolder, recordKey(unbroken))
+		for _, info := range infos {
+			number, isRecord := recordNumber(info.Key)
+			_, isKnown := slices.BinarySearchFunc(known, number, func(r *Record, n int) int { return cmp.Compare(r.Number, n) })
+			if isRecord && !isKnown && number <= most {
+				numbers = append(numbers, number)
+			}
+		}
+		return numbers, err
+	}
+	numbers, err := list(math.MaxInt)
+	if err != nil || len(numbers) == 0 || numbers[len(numbers)-1] == unbroken+len(numbers) {
+		return numbers, err
+	}
+	// Of two records made during a listing, it may show only the later. The next one shows both.
+	return list(numbers[len(numbers)-1])
+}
+
+func (s *Store) readRecords(ctx context.Context, numbers []int) (records []*Record, damaged []int, _ error) {
 	read := make([]*Record, len(numbers))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(concurrentReads)
@@ -151,7 +166,8 @@ func (s *Store) Probe(ctx context.Context) error {
 			return false, err
 		})
 	}
-	taken, err := create()
+	var taken bool
+	_, err := create()
 	if err == nil {
 		taken, err = create()
 		_ = s.bucket.Delete(ctx, key) // Prune clears it otherwise
@@ -179,14 +195,22 @@ func (s *Store) retryStep(ctx context.Context, step func() error) error {
 	return err
 }
 
-func (s *Store) historyWithRetries(ctx context.Context) (*History, error) {
-	return retry(ctx, s, func() (*History, error) { return s.History(ctx) })
+// historyUpTo is History for a writer. It tries again after an error, and while the listing lacks a
+// record that is known to exist, as a network volume's may.
+func (s *Store) historyUpTo(ctx context.Context, number int) (*History, error) {
+	return retry(ctx, s, func() (*History, error) {
+		h, err := s.History(ctx)
+		if err == nil && h.lastNumber() < number {
+			err = fmt.Errorf("%s exists but is not listed", recordKey(number))
+		}
+		return h, err
+	})
 }
 
 // commit appends the record that decide makes of the history, and asks again whenever another
 // writer gets in first. It returns nil if decide does.
 func (s *Store) commit(ctx context.Context, decide func(*History) (*Record, error)) (*Record, error) {
-	h, err := s.historyWithRetries(ctx)
+	h, err := s.historyUpTo(ctx, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -206,14 +230,11 @@ func (s *Store) commit(ctx context.Context, decide func(*History) (*Record, erro
 		if err := s.fill(ctx, r); err != nil {
 			return nil, err
 		}
-		if h, err = s.historyWithRetries(ctx); err != nil {
+		if h, err = s.historyUpTo(ctx, r.Number); err != nil {
 			return nil, s.unclear(err)
 		}
 		if h.last(func(stored *Record) bool { return stored.Operation == r.Operation }) != nil {
 			return r, nil
-		}
-		if h.lastNumber() < r.Number {
-			return nil, s.unclear(fmt.Errorf("%s exists but is not listed", recordKey(r.Number)))
 		}
 	}
 }

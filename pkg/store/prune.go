@@ -27,7 +27,7 @@ func (s *Store) Prunable(ctx context.Context, keep int) ([]blob.Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	h, err := s.historyWithRetries(ctx)
+	h, err := s.historyUpTo(ctx, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -134,7 +134,7 @@ func (p *publishing) stored(ctx context.Context, h *History) (Entry, error) {
 // Unchanged returns the id of a channel's snapshot if it came from the same data and recipe and its
 // file is sound, and otherwise "".
 func (s *Store) Unchanged(ctx context.Context, channel, fingerprint, recipe string) (string, error) {
-	h, err := s.historyWithRetries(ctx)
+	h, err := s.historyUpTo(ctx, 0)
 	if err != nil {
 		return "", err
 	}
