@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/usher-rec/usher/pkg/dataset"
+	"github.com/usher-rec/usher/pkg/model"
 	"github.com/usher-rec/usher/pkg/snapshot"
 	"github.com/usher-rec/usher/pkg/train"
 )
@@ -131,37 +132,70 @@ func (s Study) Run(ctx context.Context, data *dataset.Dataset, splitter Splitter
 		return nil, err
 	}
 	setup.Top, setup.once, setup.curves, setup.known = 0, true, s.curves, s.known
-	for _, point := range points { // a model that cannot be fitted shows before the first fit
-		name, settings := s.settings(point)
-		if _, err := setup.of(name, slices.DeleteFunc(settings, isValidated)).plan(data); err != nil {
-			return nil, err
+	if err := s.check(data, setup, points); err != nil {
+		return nil, err
+	}
+	result := &Studied{Study: s, Data: snapshot.Summarise(data), Trials: make([]Trial, len(points))}
+	started, abouts := 0, map[string]bool{}
+	for _, rivals := range s.rivals(points) {
+		var reference *answers
+		for _, i := range rivals {
+			started++
+			setup.announce("Trial %d of %d: %s", started, len(points), points[i])
+			p, err := s.try(ctx, trialInput{data, points[i], splitter, setup.Train}, setup)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", points[i], err)
+			}
+			name, _ := s.settings(points[i])
+			a := p.model(name)
+			result.Trials[i] = Trial{Point: points[i], Figures: p.scored(a).Figures, Curve: meanCurve(a.curves)}
+			if slices.Contains(points[i], s.Reference) {
+				reference = a
+			} else if reference != nil {
+				result.Trials[i].Gain = p.gain(RMSE, a, reference)
+			}
+			result.Split, abouts[p.about] = p.about, true
 		}
 	}
-	result, pools := &Studied{Study: s, Data: snapshot.Summarise(data)}, make([]*pool, len(points))
-	for i, point := range points {
-		setup.announce("Trial %d of %d: %s", i+1, len(points), point)
-		if pools[i], err = s.try(ctx, trialInput{data, point, splitter, setup.Train}, setup); err != nil {
-			return nil, fmt.Errorf("%s: %w", point, err)
-		}
-	}
-	if !slices.ContainsFunc(pools, func(p *pool) bool { return p.about != pools[0].about }) {
-		result.Split = pools[0].about
-	}
-	answersAt := func(i int) *answers { return pools[i].model(cmp.Or(points[i].Get(modelFactor), s.Model)) }
-	for i, point := range points {
-		trial := Trial{Point: point, Figures: pools[i].scored(answersAt(i)).Figures, Curve: meanCurve(answersAt(i).curves)}
-		if at := slices.IndexFunc(points, func(other Point) bool { return s.isReference(other, point) }); at >= 0 && at != i {
-			trial.Gain = pools[i].gain(RMSE, answersAt(i), answersAt(at))
-		}
-		result.Trials = append(result.Trials, trial)
+	if len(abouts) > 1 {
+		result.Split = ""
 	}
 	return result, nil
 }
 
-func (s Study) isReference(candidate, point Point) bool {
-	return slices.EqualFunc(candidate, point, func(c, p Setting) bool {
-		return c == s.Reference || c == p && c.Name != s.Reference.Name
-	})
+// check plans every point, so that a model that cannot be fitted shows before the first fit.
+func (s Study) check(data *dataset.Dataset, setup Setup, points []Point) error {
+	for _, point := range points {
+		name, settings := s.settings(point)
+		plan, err := setup.of(name, slices.DeleteFunc(settings, isValidated)).plan(data)
+		if err != nil {
+			return err
+		}
+		rates := func(m train.Planned) bool { return m.Info.Name == name && m.Info.Kind == model.Rating }
+		if !slices.ContainsFunc(plan.Models, rates) {
+			return fmt.Errorf("a study scores predicted ratings, and %s predicts none", name)
+		}
+	}
+	return nil
+}
+
+// rivals gathers the indices of the points that differ only in the reference's factor, the reference
+// first. Run in that order, a study holds one trial's predictions beside those being made.
+func (s Study) rivals(points []Point) (groups [][]int) {
+	numbers := map[string]int{}
+	for i, point := range points {
+		rest := slices.DeleteFunc(slices.Clone(point), func(setting Setting) bool { return setting.Name == s.Reference.Name })
+		number, met := numbers[rest.String()]
+		if !met {
+			number, numbers[rest.String()], groups = len(groups), len(groups), append(groups, nil)
+		}
+		at := len(groups[number])
+		if slices.Contains(point, s.Reference) {
+			at = 0
+		}
+		groups[number] = slices.Insert(groups[number], at, i)
+	}
+	return groups
 }
 
 // of returns the setup that fits and scores one model.
