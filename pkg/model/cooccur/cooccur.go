@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/usher-rec/usher/pkg/compute/kernel"
 	"github.com/usher-rec/usher/pkg/dataset"
 )
 
@@ -32,7 +33,7 @@ func Damp(byUser *dataset.Matrix, damping float64) {
 // keeps the lower column.
 type Strongest struct {
 	keep    int
-	floor   float32
+	floor   float32 // the magnitude below which no entry can be kept
 	entries []entry
 }
 
@@ -46,13 +47,20 @@ func NewStrongest(keep int) *Strongest {
 	return &Strongest{keep: keep, floor: math.SmallestNonzeroFloat32}
 }
 
-// Floor returns a magnitude, above 0, below which an entry need not be offered.
-func (s *Strongest) Floor() float32 { return s.floor }
-
 // Offer puts forward one entry.
 func (s *Strongest) Offer(col int32, value float32) {
 	if value >= s.floor || -value >= s.floor {
 		s.add(col, value)
+	}
+}
+
+// OfferPositive puts forward the entries of a dense row that are above 0.
+func (s *Strongest) OfferPositive(row []float32) {
+	for col := 0; ; col++ {
+		if col += kernel.NextAtLeast(row[col:], s.floor); col == len(row) {
+			return
+		}
+		s.add(int32(col), row[col])
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/usher-rec/usher/pkg/compute/kernel"
 	"github.com/usher-rec/usher/pkg/compute/parallel"
 	"github.com/usher-rec/usher/pkg/dataset"
 	"github.com/usher-rec/usher/pkg/model"
@@ -173,12 +172,8 @@ func (l *lister) nominate(scores []float32, q model.Query) dataset.Row {
 			scores[item] = 0
 		}
 	}
-	for item := 0; ; item++ {
-		if item += kernel.NextAtLeast(scores[item:], l.strongest.Floor()); item == len(scores) {
-			return l.strongest.Take()
-		}
-		l.strongest.Offer(int32(item), scores[item])
-	}
+	l.strongest.OfferPositive(scores)
+	return l.strongest.Take()
 }
 
 // idealGain is the discounted gain of the best possible list of ten.

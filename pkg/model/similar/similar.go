@@ -5,11 +5,7 @@ package similar
 import (
 	"context"
 	"errors"
-	"math"
-	"math/rand/v2"
 
-	"github.com/usher-rec/usher/pkg/compute/parallel"
-	"github.com/usher-rec/usher/pkg/dataset"
 	"github.com/usher-rec/usher/pkg/model"
 	"github.com/usher-rec/usher/pkg/model/cooccur"
 	"github.com/usher-rec/usher/pkg/model/form"
@@ -60,79 +56,8 @@ func (o *Options) Fit(ctx context.Context, job model.Job) (model.Model, model.Ch
 	grades := form.NewGrades(job.Data, o.Grading)
 	byUser := grades.Matrix(job.Data)
 	cooccur.Damp(byUser, o.Damping)
-	byItem := byUser.Transpose()
-	sample(byUser, o.Sample, job.Seed)
-
-	items := byItem.Rows()
-	asSource, asTarget := make([]float32, items), make([]float32, items)
-	for item := range items {
-		support := o.Shrink
-		for _, value := range byItem.Row(item).Value {
-			support += float64(value) * float64(value)
-		}
-		asSource[item], asTarget[item] = float32(1/math.Sqrt(support)), float32(math.Pow(support, -o.Discount))
-	}
-
-	rows := make([]dataset.Row, items)
-	newFinder := func() *finder {
-		return &finder{byUser, asTarget, make([]float32, items), cooccur.NewStrongest(o.Neighbours)}
-	}
-	parallel.ForWith(items, 32, newFinder, func(f *finder, lo, hi int) {
-		for item := lo; item < hi && ctx.Err() == nil; item++ {
-			rows[item] = f.neighbours(item, byItem.Row(item), asSource[item])
-		}
-	})
+	search := cooccur.Search{Keep: o.Neighbours, Sample: o.Sample, Shrink: o.Shrink, Discount: o.Discount, Seed: job.Seed}
+	neighbours := cooccur.Nearest(ctx, byUser, search)
 	job.Progress(1, 1)
-	return &form.Similarity{Grades: grades, Neighbours: cooccur.Square(rows)}, nil, ctx.Err()
-}
-
-// sample cuts each row of byUser, in place, to size entries drawn at random and scaled up to stand for
-// the rest. The work is then linear in the data, however long one history is.
-func sample(byUser *dataset.Matrix, size int, seed uint64) {
-	random, from, to := rand.New(rand.NewPCG(seed, 0)), int64(0), int64(0)
-	for user := range byUser.Rows() {
-		end := byUser.Starts[user+1]
-		wanted, scale := int64(size), max(float32(end-from)/float32(size), 1)
-		for ; from < end; from++ {
-			if left := end - from; left <= wanted || random.Int64N(left) < wanted {
-				byUser.Index[to], byUser.Value[to] = byUser.Index[from], byUser.Value[from]*scale
-				to, wanted = to+1, wanted-1
-			}
-		}
-		byUser.Starts[user+1] = to
-	}
-	byUser.Index, byUser.Value = byUser.Index[:to], byUser.Value[:to]
-}
-
-// finder is one worker's state.
-type finder struct {
-	byUser    *dataset.Matrix
-	asTarget  []float32
-	together  []float32 // all zero between items
-	strongest *cooccur.Strongest
-}
-
-func (f *finder) neighbours(item int, users dataset.Row, scale float32) dataset.Row {
-	pairs := 0
-	for j, user := range users.Index {
-		row := f.byUser.Row(int(user))
-		form.Scatter(scale*users.Value[j], row, f.together)
-		pairs += row.Len()
-	}
-	f.together[item] = 0
-	// Collect by whichever is shorter: the catalogue, or the pairs again.
-	if pairs > len(f.together) {
-		for other, sum := range f.together {
-			f.strongest.Offer(int32(other), sum*f.asTarget[other])
-		}
-		clear(f.together)
-		return f.strongest.Take()
-	}
-	for _, user := range users.Index {
-		for _, other := range f.byUser.Row(int(user)).Index {
-			f.strongest.Offer(other, f.together[other]*f.asTarget[other])
-			f.together[other] = 0
-		}
-	}
-	return f.strongest.Take()
+	return &form.Similarity{Grades: grades, Neighbours: neighbours}, nil, ctx.Err()
 }
