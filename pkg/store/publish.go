@@ -73,8 +73,11 @@ func (p *publishing) decide(ctx context.Context, h *History) (*Record, error) {
 		return nil, fmt.Errorf("%s already has a snapshot %s, made from other data or options", p.location, id)
 	}
 	p.earlier = h.last(func(r *Record) bool { return r.Channel == p.Channel && r.Snapshot.ID == id })
-	if r := p.earlier; r != nil && !(p.Force && (r.Action == Refused || h.Retired(r.Snapshot) || !p.intact(ctx, r.Snapshot))) {
-		return nil, nil
+	if r := p.earlier; r != nil {
+		anew := p.Force && (r.Action == Refused || h.Retired(r.Snapshot) || !p.intact(ctx, r.Snapshot))
+		if !anew {
+			return nil, nil
+		}
 	}
 	if current, _ := channel.Current(); p.refreshes != "" && current.ID != p.refreshes {
 		return nil, errMoved
