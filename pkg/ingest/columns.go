@@ -80,7 +80,7 @@ func (r role) match(names []string) int {
 func (r role) matchGiven(names []string) int {
 	var folded []string
 	for _, name := range r.given {
-		if _, err := strconv.Atoi(name); err == nil {
+		if columnNumber(name) > 0 {
 			continue
 		}
 		if column := slices.Index(names, name); column >= 0 {
@@ -89,6 +89,14 @@ func (r role) matchGiven(names []string) int {
 		folded = append(folded, fold(name))
 	}
 	return indexOfFirst(names, folded)
+}
+
+// columnNumber is 0 for a name, even one such as "007" or "2024.1".
+func columnNumber(name string) int {
+	if number, _ := strconv.Atoi(name); strconv.Itoa(number) == name {
+		return number
+	}
+	return 0
 }
 
 func indexOfFirst(names, wanted []string) int {
@@ -142,7 +150,7 @@ func (c *columnChoice) given(r role) int {
 		return column
 	}
 	for _, name := range r.given {
-		if number, err := strconv.Atoi(name); err == nil && number >= 1 && number <= c.table.width {
+		if number := columnNumber(name); number > 0 && number <= c.table.width {
 			return number - 1
 		}
 	}

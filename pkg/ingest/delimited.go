@@ -58,12 +58,16 @@ func newDelimited(text *lines, plainList bool) (*delimited, error) {
 // separatorFit counts the rows at the start of text that a separator cuts into the same number of
 // cells, and those that it does not cut.
 func separatorFit(text, separator string) (fit, uncut int) {
-	trial := splitBy(newLines(strings.NewReader(text), utf8Name), separator)
+	sample := newLines(strings.NewReader(""), utf8Name)
+	sample.block = text
+	trial := splitBy(sample, separator)
 	widths := map[int]int{}
 	for range 200 {
 		cells, err := trial.next()
 		width := len(cells)
-		if errors.Is(err, errManyColumns) {
+		if errors.Is(err, io.EOF) {
+			break
+		} else if errors.Is(err, errManyColumns) {
 			width = maxColumns
 		}
 		if widths[width]++; width > 1 {

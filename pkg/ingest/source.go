@@ -93,7 +93,7 @@ func bucketFiles(ctx context.Context, location string) (files []file, err error)
 	add := func(url string) {
 		files = append(files, file{url, func() (io.ReadCloser, error) { return blob.OpenObject(ctx, url) }})
 	}
-	if !strings.HasSuffix(location, "/") {
+	if strings.Count(location, "/") > 2 && !strings.HasSuffix(location, "/") { // it may be an object's key
 		object, err := blob.OpenObject(ctx, location)
 		if err == nil {
 			return []file{{location, func() (io.ReadCloser, error) { return object, nil }}}, nil

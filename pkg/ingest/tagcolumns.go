@@ -103,7 +103,7 @@ func (tags *tagColumns) bind(choice *columnChoice, options ItemOptions) (bound [
 
 // tagColumn returns the column with a number, or with a name in the singular or the plural.
 func (t *table) tagColumn(name string) int {
-	if number, err := strconv.Atoi(name); err == nil && number >= 1 && number <= t.width {
+	if number := columnNumber(name); number > 0 && number <= t.width {
 		return number - 1
 	}
 	for at := range t.width {

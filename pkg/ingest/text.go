@@ -134,7 +134,7 @@ type lines struct {
 
 func newLines(in io.Reader, encodingName string) *lines {
 	blocks := bufio.NewScanner(in)
-	blocks.Buffer(make([]byte, blockBytes), maxRowBytes)
+	blocks.Buffer(nil, maxRowBytes)
 	blocks.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		end := len(data)
 		if !atEOF { // a final CR may be half of a CRLF
