@@ -71,7 +71,7 @@ func BenchmarkSystem(b *testing.B) {
 			measure(b, fmt.Sprintf("%dx%d", n, count), count*n*n/2+n*n*n/6, func() {
 				s.Reset(precision, table[:n])
 				s.AddRows(table, rows[next:][:count], weights, weights)
-				s.Solve(nil, x)
+				s.Solve(x)
 				next = (next + count) % len(rows)
 			})
 		}

@@ -79,17 +79,14 @@ func (s *System) AddRows(table []float32, rows []int32, weights, targets []float
 	}
 }
 
-// Solve sets x to A⁻¹b, and uses up the system. Given standard normal noise, x is instead a draw
-// from N(A⁻¹b, A⁻¹). It reports false, leaving x alone, if A is not positive definite.
-func (s *System) Solve(noise, x []float32) bool {
+// Solve sets x to A⁻¹b, and uses up the system. It reports false, leaving x alone, if A is not
+// positive definite.
+func (s *System) Solve(x []float32) bool {
 	if s.n == 0 {
 		return true
 	}
 	if !factorise(s.n, s.stride, &s.a[0], &s.b[0], &s.y[0], &s.pivots[0]) {
 		return false
-	}
-	if noise != nil {
-		Axpy(1, noise, s.y[:s.n])
 	}
 	s.substituteInto(x)
 	return true

@@ -59,7 +59,7 @@ func checkSystem(t *testing.T, s *System, n, count int) {
 	s.Reset(precision, rhs)
 	s.AddDiagonal(ridge)
 	s.AddRows(table, rows, weights, targets)
-	if !s.Solve(nil, mean) {
+	if !s.Solve(mean) {
 		t.Fatalf("size %d with %d rows: not solved", n, count)
 	}
 	s.Spread(noise)
@@ -83,14 +83,14 @@ func TestSystemRefusesBadPivotsAndRecovers(t *testing.T) {
 					}
 					precision[at*n+at] = pivot
 					s.Reset(precision, slices.Repeat([]float32{2}, n))
-					solved, want := s.Solve(nil, x), map[bool]float32{true: 0.5}[pivot == 4]
+					solved, want := s.Solve(x), map[bool]float32{true: 0.5}[pivot == 4]
 					if solved != (pivot == 4) || !slices.Equal(x, slices.Repeat([]float32{want}, n)) {
 						t.Fatalf("size %d with pivot %v at %d: solved %v, x = %v", n, pivot, at, solved, x)
 					}
 				}
 			}
 		}
-		if s.Reset(nil, nil); !s.Solve(nil, nil) {
+		if s.Reset(nil, nil); !s.Solve(nil) {
 			t.Error("the empty system is not solved")
 		}
 	})

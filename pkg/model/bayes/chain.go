@@ -182,7 +182,7 @@ func (w *rowSampler) sample(r int, shift []float32) float32 {
 	}
 	w.system.Reset(w.prior.precision.Data, shift)
 	w.system.Add(w.other.draw, row.Index, weights, targets)
-	if !w.system.Solve(nil, expected) || n == 0 {
+	if !w.system.Solve(expected) || n == 0 {
 		return 0
 	}
 

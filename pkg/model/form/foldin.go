@@ -69,7 +69,7 @@ func (p *FoldIn) solve(f *Factors, q model.Query, scratch *model.Scratch) []floa
 		system.Add(f.Items, q.Ratings.Index, weights, targets)
 	}
 	user := scratch.Floats(f.Items.Cols)
-	system.Solve(nil, user) // a singular system leaves the user at zero
+	system.Solve(user) // a singular system leaves the user at zero
 	return user
 }
 
