@@ -12,7 +12,8 @@ import (
 
 type overloadCommand struct {
 	target
-	Cost     time.Duration `default:"2ms" help:"Use the cheapest model whose Recommend takes at least this long."`
+	Cost     time.Duration `default:"2ms" help:"Use the cheapest model whose Recommend takes at least this much CPU."`
+	Model    string        `help:"Use this model, whatever its cost."`
 	Factor   float64       `default:"5" help:"The rate to offer, as a multiple of the peak."`
 	Deadline time.Duration `default:"100ms" help:"Each call's deadline."`
 	Length   time.Duration `default:"10s" help:"How long the overload lasts."`
@@ -77,24 +78,27 @@ func (c *overloadCommand) costlyCall(ctx context.Context, usher *child, snap *sn
 		cost   time.Duration
 	)
 	for _, info := range snap.Manifest.Models {
-		if info.Kind == model.Similarity {
+		if info.Kind == model.Similarity || c.Model != "" && info.Name != c.Model {
 			continue
 		}
 		do := func(ctx context.Context) error {
 			_, err := usher.Recommend(ctx, &usherv1.RecommendRequest{UserId: anyOf(snap.Data.Users), Model: info.Name})
 			return err
 		}
-		alone := closedLoop(ctx, 1, 200*time.Millisecond, do)
+		closedLoop(ctx, 1, time.Millisecond, do) // a model may build tables on first use
+		before, _ := usher.usage()
+		alone := closedLoop(ctx, 1, 300*time.Millisecond, do)
+		after, _ := usher.usage()
 		if err := alone.check(); err != nil {
 			return nil, err
 		}
-		if took := alone.percentile(50); took >= c.Cost && (chosen == nil || took < cost) {
+		if took := (after - before) / time.Duration(len(alone.latencies)); (took >= c.Cost || c.Model != "") && (chosen == nil || took < cost) {
 			chosen, name, cost = do, info.Name, took
 		}
 	}
 	if chosen == nil {
 		return nil, fmt.Errorf("no model's Recommend takes %v: use a larger snapshot, or a lower --cost", c.Cost)
 	}
-	fmt.Printf("call           Recommend by %s, which takes %v alone\n", name, cost)
+	fmt.Printf("call           Recommend by %s, at %v of CPU a call\n", name, cost.Round(10*time.Microsecond))
 	return chosen, nil
 }
