@@ -99,7 +99,7 @@ func decodeFoldIn(s *Stored, items linalg.Dense) *FoldIn {
 	}
 	if s.Has("fold.weights") {
 		p.Weights = s.Floats("fold.weights", items.Rows)
-		s.Require(!slices.ContainsFunc(p.Weights, func(w float32) bool { return w < 0 }), "fold.weights", "a weight is negative")
+		s.Require(!slices.ContainsFunc(p.Weights, negative), "fold.weights", "a weight is negative")
 	}
 	if s.Has("fold.pull") {
 		p.Pull = &Pull{Activity: s.Floats("fold.activity", items.Cols), Items: s.Dense("fold.pull", items.Rows)}
@@ -107,3 +107,5 @@ func decodeFoldIn(s *Stored, items linalg.Dense) *FoldIn {
 	}
 	return p
 }
+
+func negative(x float32) bool { return x < 0 }
