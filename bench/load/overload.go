@@ -65,7 +65,8 @@ func (c *overloadCommand) Run(ctx context.Context) error {
 	fmt.Printf("timely         %.0f answers/s, %.0f%% of the peak; p50 %v, p99 %v\n",
 		over.rate(), 100*over.rate()/peak.rate(), over.percentile(50), over.percentile(99))
 	fmt.Printf("the rest       %v\n", over.failures)
-	fmt.Printf("health checks  %d passed, %d failed; the slowest took %v\n", len(health.latencies), health.failed(), health.percentile(100))
+	fmt.Printf("health checks  %d passed, %d failed; the slowest took %v\n",
+		len(health.latencies), health.failed(), health.percentile(100))
 	fmt.Printf("RSS            %.0f MB before, %.0f MB at most\n", before, <-memory)
 	return nil
 }
@@ -92,7 +93,8 @@ func (c *overloadCommand) costlyCall(ctx context.Context, usher *child, snap *sn
 		if err := alone.check(); err != nil {
 			return nil, err
 		}
-		if took := (after - before) / time.Duration(len(alone.latencies)); (took >= c.Cost || c.Model != "") && (chosen == nil || took < cost) {
+		took := (after - before) / time.Duration(len(alone.latencies))
+		if (took >= c.Cost || c.Model != "") && (chosen == nil || took < cost) {
 			chosen, name, cost = do, info.Name, took
 		}
 	}

@@ -79,7 +79,8 @@ func (c *swapsCommand) Run(ctx context.Context) error {
 	tenth := max(1, len(memory)/10)
 	fmt.Printf("load      %.0f Recommend calls/s, of a peak of %.0f\n", rate, peak.rate())
 	fmt.Printf("steady    p50 %v, p99 %v\n", steady.percentile(50), steady.percentile(99))
-	fmt.Printf("swapping  p50 %v, p99 %v (%.2f× steady), over %d swaps in %v\n", swapping.percentile(50), swapping.percentile(99),
+	fmt.Printf("swapping  p50 %v, p99 %v (%.2f× steady), over %d swaps in %v\n",
+		swapping.percentile(50), swapping.percentile(99),
 		float64(swapping.percentile(99))/float64(steady.percentile(99)), c.Swaps, swapping.elapsed.Round(time.Second))
 	fmt.Printf("calls     %d answered, %d failed, %d unlike their snapshot's own answer\n",
 		len(swapping.latencies), swapping.failed(), checker.wrong.Load())

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"text/tabwriter"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 )
@@ -228,11 +229,9 @@ func (c cell) forSpreadsheet() string {
 	if c.kind != textKind && c.kind != listKind {
 		return s
 	}
-	for _, first := range strings.TrimSpace(s) {
-		if strings.ContainsRune("=+-@＝＋－＠", first) && !signedNumber.MatchString(s) {
-			return "'" + s
-		}
-		break
+	first, _ := utf8.DecodeRuneInString(strings.TrimSpace(s))
+	if strings.ContainsRune("=+-@＝＋－＠", first) && !signedNumber.MatchString(s) {
+		return "'" + s
 	}
 	return s
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -55,7 +56,8 @@ func (s *Server) answer(
 
 func malformed(problem string) error {
 	// A decoder's error can quote any amount of the request, which need not be text.
-	return service.Failure(codes.InvalidArgument, "MALFORMED", fmt.Sprintf("cannot read the request: %.300s", string([]rune(problem))))
+	message := fmt.Sprintf("cannot read the request: %.300s", strings.ToValidUTF8(problem, "?"))
+	return service.Failure(codes.InvalidArgument, "MALFORMED", message)
 }
 
 func (s *Server) panicked(cause any) error {

@@ -104,7 +104,9 @@ func (s *Server) authorise(ctx context.Context) error {
 }
 
 // interceptStream guards reflection, and ends health watches at shutdown, which would wait for them.
-func (s *Server) interceptStream(impl any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+func (s *Server) interceptStream(
+	impl any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler,
+) error {
 	if info.FullMethod != grpc_health_v1.Health_Watch_FullMethodName {
 		if err := s.authorise(stream.Context()); err != nil {
 			return err

@@ -84,7 +84,7 @@ func parseTimeout(header string) (time.Duration, error) {
 	if err != nil || unit == 0 {
 		return 0, malformed("Grpc-Timeout is not a number and a unit, such as 100m for 100 milliseconds")
 	}
-	return min(time.Duration(count), 24*time.Hour/unit) * unit, nil
+	return time.Duration(min(count, uint64(24*time.Hour/unit))) * unit, nil
 }
 
 func writeError(w http.ResponseWriter, err error) {

@@ -58,7 +58,9 @@ func toEstimate(e snapshot.Estimate) *usherv1.Estimate {
 }
 
 // ListIds lists the snapshot's users or items in byte order.
-func (s *Service) ListIds(ctx context.Context, request *usherv1.ListIdsRequest) (*usherv1.ListIdsResponse, error) { //nolint:revive,staticcheck // the generated name
+//
+//nolint:revive // the generated name
+func (s *Service) ListIds(ctx context.Context, request *usherv1.ListIdsRequest) (*usherv1.ListIdsResponse, error) {
 	e, err := s.begin(ctx, checkListIDs(request))
 	if err != nil {
 		return nil, err

@@ -43,7 +43,7 @@ func (l local) GetSnapshot(
 	return l.service.GetSnapshot(ctx, request)
 }
 
-func (l local) ListIds( //nolint:revive,staticcheck // the generated name
+func (l local) ListIds( //nolint:revive // the generated name
 	ctx context.Context, request *usherv1.ListIdsRequest, _ ...grpc.CallOption,
 ) (*usherv1.ListIdsResponse, error) {
 	return l.service.ListIds(ctx, request)

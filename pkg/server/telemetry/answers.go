@@ -25,7 +25,8 @@ func (a *answers) register(with promauto.Factory) {
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
-	a.total = counter("usher_answers_total", "Predictions and listed items, by where they came from.", "method", "model", "source")
+	a.total = counter("usher_answers_total", "Predictions and listed items, by where they came from.",
+		"method", "model", "source")
 	a.measured = counter("usher_live_ratings_total", "Real ratings that MeasureError compared with predictions.", "model")
 	a.skipped = counter("usher_live_skipped_total", "Real ratings that MeasureError skipped as trained on.", "model")
 	a.squared = counter("usher_live_squared_error_total", "Sum of the squared errors that MeasureError found.", "model")

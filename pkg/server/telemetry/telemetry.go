@@ -55,7 +55,7 @@ func New(current func() *engine.Engine) *Metrics {
 			Name: "usher_credentials_stale", Help: "1 while a token or certificate file cannot be reloaded.",
 		}),
 	}
-	m.answers.register(with)
+	m.register(with)
 	return m
 }
 
