@@ -27,7 +27,7 @@ func Spec() model.Spec {
 		Name: Name, Summary: "item-to-item weights, solved in closed form",
 		Kind: model.Ranking, FoldsIn: true,
 		New: func() model.Trainer {
-			return &Options{L2: 150, ItemL2: 1.5, Damping: 0.4, Grading: 0.4, Weights: 48, Rank: 16}
+			return &Options{L2: 150, ItemL2: 2, Damping: 0.4, Grading: 0.4, Weights: 32, Rank: 16}
 		},
 	}
 }
