@@ -21,20 +21,21 @@ type Console struct {
 
 // Each command has a method Run, which may take a context.Context and a *Console.
 type commands struct {
-	Demo      demoCommand      `cmd:"" help:"Generate data, train, and serve it."`
-	Train     trainCommand     `cmd:"" help:"Fit models and publish a snapshot."`
-	Serve     serveCommand     `cmd:"" help:"Answer gRPC and HTTP calls from a store."`
-	Health    healthCommand    `cmd:"" help:"Exit 0 if a server is ready."`
-	Predict   predictCommand   `cmd:"" help:"Predict ratings."`
-	Recommend recommendCommand `cmd:"" help:"List the best items for users."`
-	Similar   similarCommand   `cmd:"" help:"List the items most like others."`
-	Evaluate  evaluateCommand  `cmd:"" help:"Measure models on held-out rows."`
-	Tune      tuneCommand      `cmd:"" help:"Search for options, and write a config file for train."`
-	Study     studyCommand     `cmd:"" help:"Run a published experiment on your data."`
-	Snapshot  snapshotCommand  `cmd:"" help:"Inspect, move and roll back snapshots."`
-	Models    modelsCommand    `cmd:"" help:"List the models and their options."`
-	Generate  generateCommand  `cmd:"" help:"Write synthetic ratings and items."`
-	Version   versionCommand   `cmd:"" help:"Print the version."`
+	Demo       demoCommand       `cmd:"" help:"Generate data, train, and serve it."`
+	Train      trainCommand      `cmd:"" help:"Fit models and publish a snapshot."`
+	Serve      serveCommand      `cmd:"" help:"Answer gRPC and HTTP calls from a store."`
+	Health     healthCommand     `cmd:"" help:"Exit 0 if a server is ready."`
+	Predict    predictCommand    `cmd:"" help:"Predict ratings."`
+	Recommend  recommendCommand  `cmd:"" help:"List the best items for users."`
+	Similar    similarCommand    `cmd:"" help:"List the items most like others."`
+	Evaluate   evaluateCommand   `cmd:"" help:"Measure models on held-out rows."`
+	Tune       tuneCommand       `cmd:"" help:"Search for options, and write a config file for train."`
+	Study      studyCommand      `cmd:"" help:"Run a published experiment on your data."`
+	Snapshot   snapshotCommand   `cmd:"" help:"Inspect, move and roll back snapshots."`
+	Models     modelsCommand     `cmd:"" help:"List the models and their options."`
+	Generate   generateCommand   `cmd:"" help:"Write synthetic ratings and items."`
+	Version    versionCommand    `cmd:"" help:"Print the version."`
+	Completion completionCommand `cmd:"" help:"Print a script that completes commands in a shell."`
 
 	Threads uint `help:"Use at most this many cores. The default is all that the process may use." placeholder:"N"`
 }
