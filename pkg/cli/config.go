@@ -55,7 +55,7 @@ func (c configFile) parse() (*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	text, err := ingest.DecodeText(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.path, err)
@@ -85,7 +85,8 @@ func (c configFile) read(ctx *kong.Context) error {
 		flag := c.flags[strings.ReplaceAll(strings.ToLower(strings.TrimSpace(key.Value)), "_", "-")]
 		switch {
 		case flag == nil:
-			return c.errorAt(key, "unknown key %q; the keys are %s", key.Value, strings.Join(slices.Sorted(maps.Keys(c.flags)), ", "))
+			valid := strings.Join(slices.Sorted(maps.Keys(c.flags)), ", ")
+			return c.errorAt(key, "unknown key %q; the keys are %s", key.Value, valid)
 		case c.values[flag] != nil:
 			return c.errorAt(key, "%s is given twice", flag.Name)
 		}
@@ -192,7 +193,8 @@ func (c configFile) resolve(ctx *kong.Context, _ *kong.Path, flag *kong.Flag) (a
 // overridden reports whether the user set a flag, or one that excludes it, outside the file.
 func overridden(ctx *kong.Context, flag *kong.Flag) bool {
 	return slices.ContainsFunc(ctx.Flags(), func(other *kong.Flag) bool {
-		rival := other == flag || slices.ContainsFunc(other.Xor, func(group string) bool { return slices.Contains(flag.Xor, group) })
+		rival := other == flag ||
+			slices.ContainsFunc(other.Xor, func(group string) bool { return slices.Contains(flag.Xor, group) })
 		return rival && (slices.ContainsFunc(ctx.Path, func(p *kong.Path) bool { return p.Flag == other }) ||
 			slices.ContainsFunc(other.Envs, func(name string) bool { return os.Getenv(name) != "" }))
 	})

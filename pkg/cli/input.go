@@ -89,8 +89,10 @@ func (f *inputFlags) stated() (scale, relevant bool) { return f.Scale != "", f.R
 
 func (f *inputFlags) ingestOptions(console *Console) (options ingest.Options, err error) {
 	options = ingest.Options{
-		Access:   f.ingestAccess(console),
-		Columns:  ingest.Columns{User: f.UserColumn, Item: f.ItemColumn, Rating: f.RatingColumn, Count: f.CountColumn, Time: f.TimeColumn},
+		Access: f.ingestAccess(console),
+		Columns: ingest.Columns{
+			User: f.UserColumn, Item: f.ItemColumn, Rating: f.RatingColumn, Count: f.CountColumn, Time: f.TimeColumn,
+		},
 		Feedback: f.Feedback, ZeroMeans: f.ZeroMeans, DateOrder: f.DateOrder, Relevant: f.Relevant,
 		MinUserRows: int(f.MinUserRatings), MinItemRows: int(f.MinItemRatings),
 	}

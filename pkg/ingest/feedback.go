@@ -168,7 +168,8 @@ func (r *feedbackReader) chooseByPosition(choice *columnChoice, l *layout, impli
 func refuseUnnamedRatings(choice *columnChoice) {
 	for column, name := range choice.table.names {
 		name = fold(name)
-		counter := name == "" || strings.HasSuffix(name, "id") || strings.Contains(name, "index") || strings.HasPrefix(name, "unnamed")
+		counter := name == "" || strings.HasSuffix(name, "id") ||
+			strings.Contains(name, "index") || strings.HasPrefix(name, "unnamed")
 		if !choice.taken[column] && !counter && most(choice.table.values(column), isNumber) {
 			choice.fail("there is no rating column, but %s holds numbers: name it with --rating-column or "+
 				"--count-column, or leave it out with --feedback implicit", choice.table.label(column))

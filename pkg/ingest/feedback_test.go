@@ -2,7 +2,6 @@ package ingest_test
 
 import (
 	"fmt"
-	"io"
 	"strings"
 	"testing"
 
@@ -106,7 +105,7 @@ func BenchmarkLoad(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				access := ingest.Access{Stdin: strings.NewReader(content.String()), Log: io.Discard}
+				access := ingest.Access{Stdin: strings.NewReader(content.String())}
 				must(ingest.Load(b.Context(), ingest.Options{Access: access, Ratings: at("-")}, nil))
 			}
 		})

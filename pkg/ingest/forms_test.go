@@ -125,7 +125,7 @@ func TestShards(t *testing.T) {
 
 func TestCancellingEndsAnIdleRead(t *testing.T) {
 	idle, writer := io.Pipe()
-	defer writer.Close()
+	defer func() { _ = writer.Close() }()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if err := ingest.ReadUsers(ctx, "-", idle, nil); !errors.Is(err, context.Canceled) {

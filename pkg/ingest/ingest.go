@@ -6,6 +6,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ const (
 // Access is what reading any source takes.
 type Access struct {
 	Stdin       io.Reader
-	Log         io.Writer // told what was read, dropped and merged
+	Log         io.Writer // told what was read, dropped and merged; may be nil
 	Encoding    string    // of text files; empty to detect it
 	SkipBadRows bool
 
@@ -93,6 +94,7 @@ type loader struct {
 
 // Load reads ratings and events, and joins them to items, which is nil without an items file.
 func Load(ctx context.Context, options Options, items []dataset.Item) (*dataset.Dataset, error) {
+	options.Log = cmp.Or(options.Log, io.Discard)
 	l := &loader{Options: options}
 	for i, source := range slices.Concat(l.Ratings, l.Events) {
 		if err := l.readFeedback(ctx, source, i >= len(l.Ratings)); err != nil {
@@ -173,8 +175,9 @@ func countListed(data *dataset.Dataset, used []bool, items []dataset.Item) (list
 
 func checkItemsMatch(data *dataset.Dataset, items []dataset.Item) error {
 	if used := itemsWithRows(data); len(items) > 0 && countListed(data, used, items) == 0 {
+		rated := data.Items.At(int32(slices.Index(used, true)))
 		return fmt.Errorf("no id in the items file, such as %s, is among the items of the ratings and events, such as %s: "+
-			"check --item-id-column and --item-column", quote(items[0].ID), quote(data.Items.At(int32(slices.Index(used, true)))))
+			"check --item-id-column and --item-column", quote(items[0].ID), quote(rated))
 	}
 	return nil
 }

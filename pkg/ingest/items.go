@@ -1,8 +1,10 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -49,6 +51,7 @@ type itemLayout struct {
 
 // LoadItems reads an items file. Rows with the same id are one item, with the tags of them all.
 func LoadItems(ctx context.Context, options ItemOptions) ([]dataset.Item, error) {
+	options.Log = cmp.Or(options.Log, io.Discard)
 	r := &itemReader{ItemOptions: options, log: options.newLog(), indices: map[string]int{}}
 	id := newRole("id", "", r.ID)
 	id.flag = "--item-id-column"
@@ -194,7 +197,8 @@ func parseAvailable(text string) (bool, error) {
 	case "unavailable", "outofstock", "soldout", "inactive", "discontinued":
 		return false, nil
 	}
-	return false, badRowf("availability %s is not true, false, yes, no or a number: fix it, or give --available-column none", quote(text))
+	return false, badRowf("availability %s is not true, false, yes, no or a number: "+
+		"fix it, or give --available-column none", quote(text))
 }
 
 func (r *itemReader) summarize() {
@@ -212,6 +216,7 @@ func (r *itemReader) summarize() {
 	}
 	r.log.count("items not available", unavailable)
 	if grouped > 0 {
-		r.log.note(fmt.Sprintf("%s in %s; a list shows one item of a group", plural(grouped, "item"), plural(len(groups), "group")))
+		r.log.note(fmt.Sprintf("%s in %s; a list shows one item of a group",
+			plural(grouped, "item"), plural(len(groups), "group")))
 	}
 }

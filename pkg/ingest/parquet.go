@@ -22,7 +22,8 @@ const parquetMagic = "PAR1"
 // parquetRows reads a Parquet file a batch of rows at a time. A list becomes a JSON array.
 type parquetRows struct {
 	spool   *os.File
-	rows    *parquet.Reader
+	rows    parquet.Rows
+	total   int64
 	names   []string
 	leaves  []parquetLeaf
 	batch   []parquet.Row
@@ -96,7 +97,8 @@ func (p *parquetRows) start(file *parquet.File) error {
 		p.names = append(p.names, strings.Join(path, "."))
 		p.leaves = append(p.leaves, parquetLeaf{parquetText(leaf.Node.Type()), leaf.MaxRepetitionLevel > 0})
 	}
-	p.rows, p.cells = parquet.NewReader(file), make([]string, len(paths))
+	p.rows = parquet.MultiRowGroup(file.RowGroups()...).Rows()
+	p.total, p.cells = file.NumRows(), make([]string, len(paths))
 	return nil
 }
 
@@ -120,7 +122,7 @@ func (p *parquetRows) next() (_ []string, err error) {
 	p.yielded++
 	if len(p.unread) == 0 {
 		n, err := p.rows.ReadRows(p.batch)
-		if n == 0 && errors.Is(err, io.EOF) && int64(p.yielded) > p.rows.NumRows() {
+		if n == 0 && errors.Is(err, io.EOF) && int64(p.yielded) > p.total {
 			return nil, io.EOF
 		} else if n == 0 || err != nil && !errors.Is(err, io.EOF) {
 			return nil, damaged(err)

@@ -14,7 +14,7 @@ import (
 
 func asParquet[T any](records ...T) string {
 	var out bytes.Buffer
-	must(0, parquet.Write(&out, records, parquet.Compression(&parquet.Snappy)))
+	must(0, parquet.Write(&out, records, parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(100)))
 	return out.String()
 }
 
@@ -66,6 +66,8 @@ func TestParquetLists(t *testing.T) {
 func TestParquetFaults(t *testing.T) {
 	_, _, err := load(t, asParquet(parquetRating{User: "a", Item: "x"}, parquetRating{User: "a", Item: "\xff"}), ingest.Options{})
 	wantError(t, err, "row 2", "not valid UTF-8")
+	_, _, err = load(t, asParquet[parquetRating](), ingest.Options{})
+	wantError(t, err, "no rows")
 	_, _, err = load(t, asParquet(parquetRating{User: strings.Repeat("x", 5<<20), Item: "x"}), ingest.Options{})
 	wantError(t, err, "limit of 4 MiB")
 }

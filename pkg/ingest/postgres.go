@@ -42,7 +42,7 @@ func queryTable(ctx context.Context, source Source, visit func(*table) error) er
 	if err != nil {
 		return fmt.Errorf("PostgreSQL: %w", err)
 	}
-	defer conn.Close(ctx)
+	defer func() { _ = conn.Close(ctx) }()
 	const setUp = "BEGIN READ ONLY; SET LOCAL DateStyle = ISO; SET LOCAL client_encoding = UTF8"
 	if err := conn.Exec(ctx, setUp).Close(); err != nil {
 		return fmt.Errorf("PostgreSQL: %w", err)

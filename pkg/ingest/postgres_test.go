@@ -21,7 +21,7 @@ func query(location, sql string) ingest.Options {
 func TestPostgres(t *testing.T) {
 	server := testenv.Setting(t, "USHER_TEST_POSTGRES")
 	conn := must(pgx.Connect(t.Context(), server))
-	defer conn.Close(t.Context())
+	defer func() { _ = conn.Close(t.Context()) }()
 	must(conn.Exec(t.Context(), `DROP TABLE IF EXISTS ingest_ratings;
 		CREATE TABLE ingest_ratings (user_id text, item_id text, stars numeric(3, 1), rated_at timestamptz)`))
 	defer func() { must(conn.Exec(t.Context(), "DROP TABLE ingest_ratings")) }()
@@ -57,10 +57,10 @@ func TestPostgres(t *testing.T) {
 
 func TestNoErrorShowsAPassword(t *testing.T) {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
+	defer func() { _ = listener.Close() }()
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			conn.Close()
+			_ = conn.Close()
 		}
 	}()
 	_, port, _ := net.SplitHostPort(listener.Addr().String())

@@ -118,8 +118,8 @@ func localFiles(location string) (files []file, err error) {
 	add := func(path string) {
 		files = append(files, file{path, func() (io.ReadCloser, error) { return os.Open(path) }})
 	}
-	if info, err := os.Stat(root); err != nil || !info.IsDir() {
-		add(root) // opening it reports the error
+	if info, _ := os.Stat(root); info == nil || !info.IsDir() {
+		add(root) // opening it reports any error
 		return files, nil
 	}
 	err = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
@@ -144,12 +144,12 @@ func (f file) visit(access Access, visit func(*table) error) error {
 	if err != nil {
 		return err
 	}
-	defer raw.Close()
+	defer func() { _ = raw.Close() }()
 	in, err := decompress(raw)
 	if err != nil {
 		return fileError(f.name, err)
 	}
-	defer in.Close()
+	defer func() { _ = in.Close() }()
 	buffered := bufio.NewReaderSize(in, headBytes)
 	head, err := buffered.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {

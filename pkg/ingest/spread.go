@@ -53,9 +53,11 @@ func (s *spread) checkOutliers() error {
 	bins, below := s.used(), 0
 	var median float32
 	for i, b := range bins {
-		if few := s.total-below <= max(s.total/10, 1); few && i > 0 && b.size() > harmless && b.size() >= leap*bins[i-1].size() {
+		few := s.total-below <= max(s.total/10, 1)
+		if few && i > 0 && b.size() > harmless && b.size() >= leap*bins[i-1].size() {
 			return fmt.Errorf("%s: rating %g is far from the others, which reach about %g: correct it, or give the "+
-				"scale with --scale MIN..MAX (and --skip-bad-rows to skip what is outside it)", b.where, b.first, bins[i-1].size())
+				"scale with --scale MIN..MAX (and --skip-bad-rows to skip what is outside it)",
+				b.where, b.first, bins[i-1].size())
 		}
 		if 2*below < s.total {
 			median = b.size()

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/usher-rec/usher/pkg/dataset"
 )
@@ -149,7 +150,7 @@ func (c *tagColumn) check(cell string) error {
 		return nil
 	}
 	wanted := c.chosen || c.known
-	if !wanted && (isFreeText(cell) || checkUTF8(cell) != nil) {
+	if !wanted && (isFreeText(cell) || !utf8.ValidString(cell)) {
 		c.refused, c.indices, c.cells, c.uses = true, nil, nil, nil
 		return nil
 	}

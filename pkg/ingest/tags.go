@@ -113,8 +113,9 @@ func (c *tagColumn) values() [][]string {
 	}
 	separator := ""
 	for _, candidate := range c.listBy {
-		if separator == "" && slices.ContainsFunc(c.cells, func(cell string) bool { return strings.ContainsRune(cell, candidate) }) {
+		if slices.ContainsFunc(c.cells, func(cell string) bool { return strings.ContainsRune(cell, candidate) }) {
 			separator = string(candidate)
+			break
 		}
 	}
 	for i, cell := range c.cells {
@@ -147,7 +148,9 @@ func (c *tagColumn) looksLikeTags(values [][]string) bool {
 	for i := range spaced {
 		spaced[i] = names[i*len(names)/len(spaced)]
 	}
-	return most(spaced, func(value string) bool { return strings.ContainsFunc(value, unicode.IsLetter) && !clock.isTime(value) })
+	return most(spaced, func(value string) bool {
+		return strings.ContainsFunc(value, unicode.IsLetter) && !clock.isTime(value)
+	})
 }
 
 func isBlankTag(value string) bool {
@@ -186,7 +189,8 @@ func summaryFamily(columns []*tagColumn, wanted string) (string, error) {
 	case wanted == "none" || wanted == "" && len(families) == 0:
 		return "", nil
 	case wanted != "":
-		return "", fmt.Errorf("--summary-column %s is not a column with tags; those are: %s", quote(wanted), cmp.Or(shortList(families), "none"))
+		return "", fmt.Errorf("--summary-column %s is not a column with tags; those are: %s",
+			quote(wanted), cmp.Or(shortList(families), "none"))
 	}
 	for _, usual := range []string{"genre", "category", "class", "type", "tag"} {
 		if i := slices.IndexFunc(families, func(family string) bool { return strings.HasSuffix(family, usual) }); i >= 0 {

@@ -86,7 +86,10 @@ func decodeStream(in *bufio.Reader, name string) (*bufio.Reader, string, error) 
 		return in, utf8Name, err
 	}
 	if name == "" {
-		if name = chardet.Detect(head).Charset; !strings.HasPrefix(name, "UTF-16") && !strings.HasPrefix(name, "UTF-32") {
+		if bytes.IndexByte(head, 0) >= 0 { // as in every line end of UTF-16
+			name = chardet.Detect(head).Charset
+		}
+		if !strings.HasPrefix(name, "UTF-16") && !strings.HasPrefix(name, "UTF-32") {
 			return in, "", nil
 		}
 	}

@@ -29,7 +29,8 @@ type layouts struct {
 
 var (
 	timesOfDay = []string{
-		" 15:04:05", "T15:04:05", " 15:04", "T15:04", " 3:04:05 PM", " 3:04 PM", ", 15:04:05", ", 3:04:05 PM", "T150405", "150405",
+		" 15:04:05", "T15:04:05", " 15:04", "T15:04", " 3:04:05 PM", " 3:04 PM",
+		", 15:04:05", ", 3:04:05 PM", "T150405", "150405",
 	}
 	// Zones by name are left out, since time.Parse takes any that it does not know for UTC.
 	zones = []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC", " GMT", " -0700 MST"}
