@@ -49,7 +49,8 @@ type Chart struct {
 	// X is a factor or, for a curve by epoch or round, a metric.
 	X string
 	Y []Metric
-	// Series is the factor that tells lines apart. Without one, each of Y is a line.
+	// Series is the factor that tells lines apart. Without one, Y lists a metric of each part, and then
+	// of the whole.
 	Series string
 }
 

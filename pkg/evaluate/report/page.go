@@ -50,6 +50,8 @@ type Section struct {
 	Rows        [][]Cell
 	// Detail marks a long table, which a terminal leaves out and the page folds away.
 	Detail bool
+	// PlotsFirst puts the plots above the table.
+	PlotsFirst bool
 
 	plots []figure
 }
@@ -59,7 +61,8 @@ type Column struct {
 	Name, Title string
 	// Text columns hold no numbers. Interval columns hold numbers that may have a margin.
 	Text, Interval bool
-	digits         int // after the point; or, if negative, significant ones
+	digits         int     // after the point
+	least          float64 // if positive, smaller numbers are shown as less than it
 }
 
 // Cell is a text, or a number with the margin of its 95% interval. An absent number or margin is NaN.
@@ -89,17 +92,11 @@ func (c Column) Format(cell Cell) (value, margin string) {
 	return c.number(cell.Number), margin
 }
 
-// smallestP is where a p-value stops meaning more.
-const smallestP = 1e-6
-
 func (c Column) number(x float64) string {
-	switch {
-	case c.digits >= 0:
-		return strconv.FormatFloat(x, 'f', c.digits, 64)
-	case x < smallestP:
-		return fmt.Sprint("<", smallestP)
+	if c.least > 0 && x < c.least {
+		return "<" + c.number(c.least)
 	}
-	return strconv.FormatFloat(x, 'g', -c.digits, 64)
+	return strconv.FormatFloat(x, 'f', c.digits, 64)
 }
 
 func textColumn(name, title string) Column { return Column{Name: name, Title: title, Text: true} }
@@ -108,7 +105,7 @@ func gainColumn(title string) Column {
 	return Column{Name: "gain", Title: title, Interval: true, digits: 4}
 }
 
-func pColumn() Column { return Column{Name: "p", Title: "p", digits: -2} }
+func pColumn() Column { return Column{Name: "p", Title: "p", digits: 4, least: 1e-4} }
 
 // metricColumn describes a metric. Top is the length of the lists.
 func metricColumn(metric evaluate.Metric, top int) Column {

@@ -12,6 +12,9 @@ import (
 	"github.com/usher-rec/usher/pkg/model"
 )
 
+// longTable is the most rows that may stand between a reader and the plots.
+const longTable = 12
+
 // Tuning lays out a search.
 func Tuning(t *evaluate.Tuned) *Page {
 	metric, best := metricColumn(t.Metric, t.Top), t.Trials[t.Best]
@@ -35,6 +38,7 @@ func Tuning(t *evaluate.Tuned) *Page {
 		return trialsSection(s, factors, trials, t.Top, "Gain over the start", t.Metric, evaluate.FitSeconds)
 	}
 	trials := table(Section{Name: "trials", Title: "Trials, on the validation rows", Note: "Best first."}, order...)
+	trials.PlotsFirst = len(order) > longTable
 	for _, factor := range factors {
 		f := figure{title: metric.Title + " by " + factor.Name, x: factor.Name, y: metric.Title}
 		dots := series{name: "trials", points: f.place(t.Trials[1:], factor.Name, t.Metric)}
@@ -61,8 +65,8 @@ func Study(s *evaluate.Studied) *Page {
 	p.Facts = append(p.Facts, intervalsFact)
 	factors := s.Trials[0].Point
 	trials := trialsSection(Section{
-		Name: "trials", Title: "Trials",
-		Note: "Figures are on the test rows, after the last epoch or round. A gain in RMSE is paired rating by rating.",
+		Name: "trials", Title: "Trials", PlotsFirst: len(s.Trials) > longTable,
+		Note: "The table's figures are on the test rows, after the last epoch or round. A gain in RMSE is paired rating by rating.",
 	}, factors, s.Trials, 0, fmt.Sprintf("Gain over %s=%s", s.Reference.Name, s.Reference.Value), s.Columns...)
 	for _, chart := range s.Charts {
 		for _, panel := range groups(s.Trials, func(t evaluate.Trial) string { return panelName(s, chart, t) }) {
@@ -149,7 +153,11 @@ func chartFigure(chart evaluate.Chart, panel group) figure {
 	f.title = strings.TrimSuffix(f.y+"; "+panel.name, "; ")
 	if chart.Series == "" {
 		for _, metric := range chart.Y {
-			f.series = append(f.series, series{metricColumn(metric, 0).Title, f.place(panel.trials, chart.X, metric)})
+			name := strings.TrimPrefix(metricColumn(metric, 0).Title, f.y+" of ")
+			if metric == y {
+				name = "together"
+			}
+			f.series = append(f.series, series{name, f.place(panel.trials, chart.X, metric)})
 		}
 		return f
 	}
