@@ -32,6 +32,7 @@ const (
 // chain samples a model of standardised ratings: each is normal about the user's bias, plus the item's,
 // plus the product of their other factors, with precision times the user's trust times the item's.
 type chain struct {
+	data            *dataset.Dataset
 	users, items    *side
 	loadings        linalg.Dense // see features
 	mean, deviation float32      // of the ratings
@@ -59,7 +60,7 @@ func newChain(ctx context.Context, data *dataset.Dataset, rank, directions int, 
 	}
 	mean, deviation := data.Moments()
 	c := &chain{
-		loadings: known.loadings, mean: float32(mean), deviation: float32(deviation),
+		data: data, loadings: known.loadings, mean: float32(mean), deviation: float32(deviation),
 		precision: firstPrecision, random: rand.New(rand.NewPCG(seed, uint64(data.Len()))),
 	}
 	ratings := data.Ratings.WithValues(make([]float32, data.Ratings.Len()))

@@ -13,6 +13,10 @@ import (
 // rampSweeps is how many sweeps pass before each counts in full: the first are still settling.
 const rampSweeps = 20
 
+// foldInWeight discounts a folded-in rating. Fold-in takes the items' mean factors for their true ones,
+// and the difference is more noise.
+const foldInWeight = 0.65
+
 // estimate predicts standardised ratings as itemBias + users·itemsᵀ, and holds the users' prior.
 type estimate struct {
 	users, items            linalg.Dense
@@ -105,13 +109,15 @@ func (b basis) express(table linalg.Dense) linalg.Dense {
 func (p *posterior) factors(c *chain) *form.Factors {
 	biases := slices.Repeat([]float32{c.mean}, len(p.itemBias))
 	kernel.Axpy(c.deviation, p.itemBias, biases)
+	weights := make([]float32, len(p.itemPrecision))
+	kernel.Axpy(foldInWeight, p.itemPrecision, weights)
 	precision := narrow(invert(factorise(widen(p.covariance))))
 	shifts := linalg.Mul(scaled(p.weights, c.deviation), precision)
 	byDirection := linalg.Dense{Rows: c.loadings.Cols, Cols: shifts.Cols, Data: shifts.Data[firstDirection*shifts.Cols:]}
 	return &form.Factors{
 		Users: scaled(p.users, c.deviation), Items: clone(p.items), ItemBias: biases,
 		FoldIn: &form.FoldIn{
-			Precision: precision.Data, Shift: shifts.Row(constantFeature), Weights: slices.Clone(p.itemPrecision),
+			Precision: precision.Data, Shift: shifts.Row(constantFeature), Weights: weights, Trained: c.data,
 			Pull: &form.Pull{Activity: shifts.Row(activityFeature), Items: linalg.Mul(c.loadings, byDirection)},
 		},
 	}

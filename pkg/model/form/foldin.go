@@ -6,6 +6,7 @@ import (
 
 	"github.com/usher-rec/usher/pkg/compute/kernel"
 	"github.com/usher-rec/usher/pkg/compute/linalg"
+	"github.com/usher-rec/usher/pkg/dataset"
 	"github.com/usher-rec/usher/pkg/model"
 )
 
@@ -19,6 +20,10 @@ type FoldIn struct {
 	Weights []float32
 	// Pull, if set, moves the prior mean by which items the history holds, whatever their ratings.
 	Pull *Pull
+	// Trained, if set, is the data that the stored users were fitted on, by some better means than this
+	// regression. Such a user then moves from their stored factors only as far as the changes to their
+	// history warrant. It cannot be combined with Confidence.
+	Trained *dataset.Dataset
 	// Confidence, if set, gives w and t for ratings and events alike.
 	Confidence *Confidence
 }
@@ -35,42 +40,68 @@ func PullTerms(n int) (activity, share float32) {
 	return float32(math.Log1p(float64(n))), float32(1 / math.Sqrt(float64(max(n, 1))))
 }
 
-func (p *Pull) shifted(shift []float32, q model.Query, scratch *model.Scratch) []float32 {
-	sum := scratch.DirtyFloats(len(shift))
-	copy(sum, shift)
+// add adds a multiple of a history's pull to shift.
+func (p *Pull) add(multiple float32, q model.Query, shift []float32, scratch *model.Scratch) {
 	activity, share := PullTerms(q.Ratings.Len() + q.Events.Len())
-	kernel.Axpy(activity, p.Activity, sum)
+	kernel.Axpy(multiple*activity, p.Activity, shift)
 	shares := scratch.DirtyFloats(max(q.Ratings.Len(), q.Events.Len()))
 	for j := range shares {
-		shares[j] = share
+		shares[j] = multiple * share
 	}
-	kernel.AddRows(p.Items.Data, q.Ratings.Index, shares[:q.Ratings.Len()], sum)
-	kernel.AddRows(p.Items.Data, q.Events.Index, shares[:q.Events.Len()], sum)
-	return sum
+	kernel.AddRows(p.Items.Data, q.Ratings.Index, shares[:q.Ratings.Len()], shift)
+	kernel.AddRows(p.Items.Data, q.Events.Index, shares[:q.Events.Len()], shift)
 }
 
 func (p *FoldIn) solve(f *Factors, q model.Query, scratch *model.Scratch) []float32 {
-	system, shift := &scratch.Normal, p.Shift
-	if p.Pull != nil {
-		shift = p.Pull.shifted(shift, q, scratch)
+	shift := scratch.Floats(f.Items.Cols)
+	if p.Trained != nil && q.User >= 0 {
+		p.anchor(f, q.User, shift, scratch)
+	} else {
+		copy(shift, p.Shift)
 	}
+	if p.Pull != nil {
+		p.Pull.add(1, q, shift, scratch)
+	}
+	system := &scratch.Normal
 	system.Reset(p.Precision, shift)
 	if p.Confidence != nil {
 		p.Confidence.add(system, f.Items, q, scratch)
 	} else {
-		weights, targets := scratch.DirtyFloats(q.Ratings.Len()), scratch.DirtyFloats(q.Ratings.Len())
-		for j, item := range q.Ratings.Index {
-			weights[j] = 1
-			if p.Weights != nil {
-				weights[j] = p.Weights[item]
-			}
-			targets[j] = weights[j] * (q.Ratings.Value[j] - f.ItemBias[item])
-		}
+		weights, targets := p.terms(f, q.Ratings, scratch)
 		system.Add(f.Items, q.Ratings.Index, weights, targets)
 	}
 	user := scratch.Floats(f.Items.Cols)
 	system.Solve(user) // a singular system leaves the user at zero
 	return user
+}
+
+// terms returns w and t for each rating.
+func (p *FoldIn) terms(f *Factors, ratings dataset.Row, scratch *model.Scratch) (weights, targets []float32) {
+	weights, targets = scratch.DirtyFloats(ratings.Len()), scratch.DirtyFloats(ratings.Len())
+	for j, item := range ratings.Index {
+		weights[j] = 1
+		if p.Weights != nil {
+			weights[j] = p.Weights[item]
+		}
+		targets[j] = weights[j] * (ratings.Value[j] - f.ItemBias[item])
+	}
+	return weights, targets
+}
+
+// anchor sets shift to what Shift would have to be for a user's trained history to give their stored factors.
+func (p *FoldIn) anchor(f *Factors, user int32, shift []float32, scratch *model.Scratch) {
+	trained, stored := model.StoredQuery(p.Trained, user), f.Users.Row(int(user))
+	kernel.Scan(stored, p.Precision, shift)
+	weights, targets := p.terms(f, trained.Ratings, scratch)
+	excess := scratch.DirtyFloats(len(weights))
+	kernel.ScanRows(stored, f.Items.Data, trained.Ratings.Index, excess)
+	for j, fit := range excess {
+		excess[j] = weights[j]*fit - targets[j]
+	}
+	kernel.AddRows(f.Items.Data, trained.Ratings.Index, excess, shift)
+	if p.Pull != nil {
+		p.Pull.add(-1, trained, shift, scratch)
+	}
 }
 
 func (p *FoldIn) encode(arrays model.Arrays) {
@@ -82,6 +113,9 @@ func (p *FoldIn) encode(arrays model.Arrays) {
 	if p.Pull != nil {
 		arrays["fold.activity"] = model.Array{Floats: p.Pull.Activity}
 		arrays.PutDense("fold.pull", p.Pull.Items)
+	}
+	if p.Trained != nil {
+		arrays["fold.anchored"] = model.Array{Bytes: []byte{1}}
 	}
 	if p.Confidence != nil {
 		p.Confidence.encode(arrays)
@@ -104,6 +138,9 @@ func decodeFoldIn(s *Stored, items linalg.Dense) *FoldIn {
 	if s.Has("fold.pull") {
 		p.Pull = &Pull{Activity: s.Floats("fold.activity", items.Cols), Items: s.Dense("fold.pull", items.Rows)}
 		s.Require(p.Pull.Items.Cols == items.Cols, "fold.pull", "its rank differs from the items'")
+	}
+	if s.Has("fold.anchored") {
+		p.Trained = s.Data
 	}
 	return p
 }
