@@ -213,7 +213,9 @@ func TestSilentConnectionFails(t *testing.T) {
 }
 
 func TestLocations(t *testing.T) {
-	for location, want := range map[string]Dir{"a/b": "a/b", "50% #1": "50% #1", "file:///a/b%20c": "/a/b c", "file://localhost/a": "/a"} {
+	for location, want := range map[string]Dir{
+		"a/b": "a/b", "50% #1": "50% #1", "file:///a/b%20c": "/a/b c", "file://localhost/a": "/a",
+	} {
 		if got, err := Open(location); err != nil || got != want {
 			t.Errorf("Open(%q) = %v, %v", location, got, err)
 		}

@@ -119,7 +119,8 @@ func (b *s3Bucket) createInParts(ctx context.Context, key string, body io.Reader
 	var parts []minio.CompletePart
 	for left := size; left > 0; left -= b.partBytes {
 		n := min(left, b.partBytes)
-		part, err := core.PutObjectPart(ctx, b.name, key, upload, len(parts)+1, io.LimitReader(body, n), n, minio.PutObjectPartOptions{})
+		piece := io.LimitReader(body, n)
+		part, err := core.PutObjectPart(ctx, b.name, key, upload, len(parts)+1, piece, n, minio.PutObjectPartOptions{})
 		if err != nil {
 			return err
 		}

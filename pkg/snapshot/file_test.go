@@ -74,7 +74,8 @@ func wantSameScores(t *testing.T, got, want *snapshot.Snapshot) {
 	t.Helper()
 	for name, m := range want.Models {
 		q := model.StoredQuery(want.Data, 1)
-		if diff := cmp.Diff(modeltest.Scores(m, want.Data, q), modeltest.Scores(got.Models[name], got.Data, q), cmpopts.EquateNaNs()); diff != "" {
+		before, after := modeltest.Scores(m, want.Data, q), modeltest.Scores(got.Models[name], got.Data, q)
+		if diff := cmp.Diff(before, after, cmpopts.EquateNaNs()); diff != "" {
 			t.Errorf("%s scores differently:\n%s", name, diff)
 		}
 	}
@@ -110,17 +111,19 @@ func TestRoundTrip(t *testing.T) {
 	}
 }
 
+func crc(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
+
 // seal lays out a file as docs/snapshot-format.md says to.
 func seal(version uint32, index, body string) []byte {
 	file := binary.LittleEndian.AppendUint32([]byte("USHERSNP"), version)
 	file = append(binary.LittleEndian.AppendUint32(file, uint32(len(index))), index...)
-	return append(binary.LittleEndian.AppendUint32(file, crc32.Checksum(file, crc32.MakeTable(crc32.Castagnoli))), body...)
+	return append(binary.LittleEndian.AppendUint32(file, crc(file)), body...)
 }
 
 func TestLayout(t *testing.T) {
 	// 3808858755 is CRC-32C's published check value, that of "123456789".
 	want := seal(1, `{"header":"h","arrays":[{"name":"a","type":"uint8","length":9,"crc32c":3808858755},`+
-		`{"name":"b","type":"float32","length":1,"crc32c":`+fmt.Sprint(crc32.Checksum([]byte("\x00\x00\x80\x3f"), crc32.MakeTable(crc32.Castagnoli)))+`}]}`,
+		`{"name":"b","type":"float32","length":1,"crc32c":`+fmt.Sprint(crc([]byte("\x00\x00\x80\x3f")))+`}]}`,
 		"123456789\x00\x00\x80\x3f")
 	file, err := snapshot.EncodeArrays("h", model.Arrays{"b": {Floats: []float32{1}}, "a": {Bytes: []byte("123456789")}})
 	check(t, err)

@@ -44,7 +44,8 @@ func (s *server) want(serving, problem string) Status {
 	s.clock = s.clock.Add(time.Hour)
 	s.look(s.t.Context())
 	status := s.Status()
-	if s.inUse != serving || status.Serving != serving || !strings.Contains(status.Problem, problem) || problem == "" && status.Problem != "" {
+	if s.inUse != serving || status.Serving != serving ||
+		!strings.Contains(status.Problem, problem) || problem == "" && status.Problem != "" {
 		s.t.Fatalf("%q is in use with %+v, want %q and the problem %q", s.inUse, status, serving, problem)
 	}
 	return status

@@ -99,7 +99,7 @@ func compareEntries(window []Entry, now Entry) Checks {
 		}
 		if most > 0 {
 			least := max(1, int(math.Ceil(share*float64(most)-2*math.Sqrt(float64(most)))))
-			checks = append(checks, Check{name, strconv.Itoa(most), strconv.Itoa(of(now.Data)), fmt.Sprint("at least ", least), of(now.Data) >= least})
+			checks = append(checks, atLeast(name, most, of(now.Data), least))
 		}
 	}
 	count("ratings", leastRows, func(d snapshot.DataSummary) int { return d.Ratings })
@@ -112,8 +112,13 @@ func compareEntries(window []Entry, now Entry) Checks {
 	if current.Data.Ratings > 0 && now.Data.Ratings > 0 {
 		checks = append(checks, compareRatings(current.Data, now.Data)...)
 	}
-	checks = append(checks, compareGain("RMSE gain over baseline", window, now, func(e Entry) snapshot.Estimate { return e.Predict.RMSEGain })...)
-	return append(checks, compareGain("NDCG gain over popular", window, now, func(e Entry) snapshot.Estimate { return e.Recommend.NDCGGain })...)
+	return slices.Concat(checks,
+		compareGain("RMSE gain over baseline", window, now, func(e Entry) snapshot.Estimate { return e.Predict.RMSEGain }),
+		compareGain("NDCG gain over popular", window, now, func(e Entry) snapshot.Estimate { return e.Recommend.NDCGGain }))
+}
+
+func atLeast(name string, before, now, least int) Check {
+	return Check{name, strconv.Itoa(before), strconv.Itoa(now), fmt.Sprint("at least ", least), now >= least}
 }
 
 // compareModels fails when a model is lost, because callers may ask for it by name.
@@ -224,5 +229,5 @@ func (s share) check(name string) Checks {
 	}
 	n := float64(s.of)
 	least := max(0, int(math.Ceil(leastKept*n-standardErrors*math.Sqrt(n*leastKept*(1-leastKept)))))
-	return Checks{{name, strconv.Itoa(s.of), strconv.Itoa(s.kept), fmt.Sprint("at least ", least), s.kept >= least}}
+	return Checks{atLeast(name, s.of, s.kept, least)}
 }

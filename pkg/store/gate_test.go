@@ -76,7 +76,9 @@ func badNights() []badNight {
 	}
 	return []badNight{
 		{"half a file", func(e *export) { *e = e.first(1, 2) }, []string{"ratings"}},
-		{"a tenth lost", func(e *export) { e.rows = slices.DeleteFunc(e.rows, func(row) bool { return random.IntN(10) == 0 }) }, []string{"ratings"}},
+		{"a tenth lost", func(e *export) {
+			e.rows = slices.DeleteFunc(e.rows, func(row) bool { return random.IntN(10) == 0 })
+		}, []string{"ratings"}},
 		{"shuffled ratings", func(e *export) {
 			random.Shuffle(len(e.rows), func(i, j int) { e.rows[i].Rating, e.rows[j].Rating = e.rows[j].Rating, e.rows[i].Rating })
 		}, []string{"ratings unchanged", "RMSE gain over baseline"}},

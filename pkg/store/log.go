@@ -141,7 +141,10 @@ func (s *Store) loneHistory(ctx context.Context) (*History, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.location, err)
 	}
-	r := &Record{Number: 1, Operation: m.ID, Store: m.ID, Time: m.Created, Action: Published, Channel: DefaultChannel, Snapshot: describe(m)}
+	r := &Record{
+		Number: 1, Operation: m.ID, Store: m.ID, Time: m.Created,
+		Action: Published, Channel: DefaultChannel, Snapshot: describe(m),
+	}
 	r.Snapshot.File, r.Snapshot.Size = s.loneFile, object.Size
 	h := newHistory(s.location, []*Record{r}, nil)
 	h.lone = true
@@ -176,7 +179,8 @@ func (s *Store) Probe(ctx context.Context) error {
 		return fmt.Errorf("cannot write to %s: %w", s.location, err)
 	}
 	if !taken {
-		return fmt.Errorf("%s is not safe as a store: it overwrote an object despite If-None-Match, so writers could undo each other", s.location)
+		return fmt.Errorf("%s is not safe as a store: it overwrote an object despite If-None-Match, "+
+			"so writers could undo each other", s.location)
 	}
 	s.proven.Store(true)
 	return nil

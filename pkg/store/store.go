@@ -63,7 +63,9 @@ func (s *Store) Named(ctx context.Context, id string) (*snapshot.Snapshot, error
 	return s.loadChosen(ctx, (*History).Find, id)
 }
 
-func (s *Store) loadChosen(ctx context.Context, choose func(*History, string) (Entry, error), name string) (*snapshot.Snapshot, error) {
+type chooser func(h *History, name string) (Entry, error)
+
+func (s *Store) loadChosen(ctx context.Context, choose chooser, name string) (*snapshot.Snapshot, error) {
 	h, err := s.History(ctx)
 	if err != nil {
 		return nil, err

@@ -172,7 +172,9 @@ func testPrune(t *testing.T, location string) {
 
 func testPruneLeftovers(t *testing.T, location string) {
 	s := filled(t, location, "a")
-	for _, key := range []string{"snapshots/orphan.usher", "snapshots/notes.txt", "runs/r/p" + partSuffix, "runs/mine.csv", blob.TempKey(), "tmp/mine"} {
+	for _, key := range []string{
+		"snapshots/orphan.usher", "snapshots/notes.txt", "runs/r/p" + partSuffix, "runs/mine.csv", blob.TempKey(), "tmp/mine",
+	} {
 		replace(t, s.bucket, key, "text")
 	}
 	prune(t, s, 1)
