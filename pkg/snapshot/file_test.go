@@ -41,9 +41,7 @@ var tiny = dataset.Synthetic{Users: 30, Items: 20, Ratings: 300, Seed: 1}
 var trainEveryModel = sync.OnceValues(func() (*snapshot.Snapshot, error) {
 	options := train.DefaultOptions()
 	for _, spec := range catalog.All() {
-		if spec.New != nil {
-			options.Models = append(options.Models, spec.Name)
-		}
+		options.Models = append(options.Models, spec.Name)
 	}
 	plan, err := train.NewPlan(tiny.Build(), options)
 	if err != nil {

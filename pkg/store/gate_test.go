@@ -119,7 +119,7 @@ func passesThenStops(t *testing.T, all export, nights int, models ...string) {
 
 func TestGateOnGeneratedData(t *testing.T) {
 	sizes := dataset.Synthetic{Users: 600, Items: 200, Ratings: 50_000, Seed: 1}
-	passesThenStops(t, exportOf(sizes.Build(), sizes.World().Items), 5, gateModels...)
+	passesThenStops(t, exportOf(sizes.Build(), sizes.World().Items), 5, "svd")
 }
 
 func TestGateOnThirtyNightsOfMovieLens(t *testing.T) {
@@ -129,17 +129,15 @@ func TestGateOnThirtyNightsOfMovieLens(t *testing.T) {
 	check(t, err)
 	data, err := ingest.Load(t.Context(), ingest.Options{Access: quiet, Ratings: []ingest.Source{source("ratings.dat")}}, items)
 	check(t, err)
-	passesThenStops(t, exportOf(data, items), 30, gateModels...)
+	passesThenStops(t, exportOf(data, items), 30, "svd")
 }
-
-var gateModels = []string{"svd"}
 
 func TestGatePassesSmallNoisyData(t *testing.T) {
 	for seed := range uint64(6) {
 		sizes := dataset.Synthetic{Users: 20 + 20*int(seed), Items: 50, Ratings: 60 << seed, Seed: seed}
 		s, all := open(t, t.TempDir()), exportOf(sizes.Build(), nil)
 		for night := 1; night <= 10; night++ {
-			publish(t, s, all.first(night, 10).train(t, "svd", "ease"), stable, Published)
+			publish(t, s, all.first(night, 10).train(t, "bayes", "ease"), stable, Published)
 		}
 	}
 }

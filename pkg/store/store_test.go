@@ -214,13 +214,13 @@ func testDamagedSnapshot(t *testing.T, location string) {
 
 func testParts(t *testing.T, location string) {
 	s := open(t, location)
-	for i, name := range []string{"svd", "als", "svd"} {
+	for i, name := range []string{"svd", "ease", "svd"} {
 		file, err := snapshot.EncodeArrays(i, model.Arrays{"a": {Ints: []int32{7}}})
 		check(t, err)
 		check(t, s.PutPart(t.Context(), "run", name, file))
 		wantError(t, s.PutPart(t.Context(), "../run", name, file), "the run id")
 	}
-	if names, err := s.Parts(t.Context(), "run"); err != nil || !slices.Equal(names, []string{"als", "svd"}) {
+	if names, err := s.Parts(t.Context(), "run"); err != nil || !slices.Equal(names, []string{"ease", "svd"}) {
 		t.Errorf("the parts are %q, %v", names, err)
 	}
 	part, err := s.OpenPart(t.Context(), "run", "svd")
