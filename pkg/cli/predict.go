@@ -14,6 +14,7 @@ type predictCommand struct {
 	Item  []string `sep:"none" placeholder:"ID" help:"The item. Repeat for more."`
 	Pairs string   `placeholder:"FILE" help:"Predict each user and item of this file, or of standard input for -, in order."`
 	Shard shard    `placeholder:"I/N" help:"Answer only for share I of the users, from 0 to N-1."`
+	idFileFlags
 	subjectFlags
 	outputFlags
 	backendFlags
@@ -56,7 +57,7 @@ func (c *predictCommand) readPairs(ctx context.Context, console *Console, each f
 		return each(pair{user, item})
 	}
 	if c.Pairs != "" {
-		return ingest.ReadPairs(ctx, c.Pairs, console.In, ifInShard)
+		return ingest.ReadPairs(ctx, c.Pairs, c.ingestAccess(console), ifInShard)
 	}
 	for _, item := range c.Item {
 		if err := ifInShard(c.User, item); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	usherv1 "github.com/usher-rec/usher/api/usher/v1"
+	"github.com/usher-rec/usher/pkg/ingest"
 )
 
 // subjectFlags choose the model, and add to one user's history.
@@ -58,6 +59,18 @@ func noteIgnored(console *Console) func(model string) {
 			fmt.Fprintf(console.Err, "%s cannot fold in, so --rated and --viewed did not change its scores.\n", model)
 		})
 	}
+}
+
+// idFileFlags say how to read the files of a batch.
+type idFileFlags struct {
+	Encoding string `placeholder:"NAME" help:"The encoding of the files of ids, such as windows-1252. The default is to detect it."`
+}
+
+// Validate is called by the parser.
+func (f *idFileFlags) Validate() error { return ingest.Access{Encoding: f.Encoding}.Check() }
+
+func (f *idFileFlags) ingestAccess(console *Console) ingest.Access {
+	return ingest.Access{Stdin: console.In, Encoding: f.Encoding}
 }
 
 // listFlags size and narrow a list.

@@ -18,6 +18,7 @@ type recommendCommand struct {
 	Reasons      bool    `help:"Add the user's likes that each item resembles."`
 	IncludeSeen  bool    `group:"Filters" help:"Let in items that the user has rated or seen."`
 	ExcludePairs string  `group:"Filters" placeholder:"FILE" help:"Leave out each user and item of this file, such as those already mailed."`
+	idFileFlags
 	subjectFlags
 	listFlags
 	outputFlags
@@ -84,7 +85,7 @@ func (c *recommendCommand) readUsers(ctx context.Context, console *Console, back
 	case c.AllUsers:
 		return backend.eachID(ctx, usherv1.IdKind_ID_KIND_USER, each)
 	case c.Users != "":
-		return ingest.ReadUsers(ctx, c.Users, console.In, each)
+		return ingest.ReadUsers(ctx, c.Users, c.ingestAccess(console), each)
 	case c.User != nil:
 		return each(*c.User)
 	}
@@ -97,7 +98,7 @@ func (c *recommendCommand) readExcluded(ctx context.Context, console *Console) (
 	if c.ExcludePairs == "" {
 		return excluded, nil
 	}
-	err := ingest.ReadPairs(ctx, c.ExcludePairs, console.In, func(user, item string) error {
+	err := ingest.ReadPairs(ctx, c.ExcludePairs, c.ingestAccess(console), func(user, item string) error {
 		if c.Shard.holds(user) {
 			excluded[user] = append(excluded[user], item)
 		}

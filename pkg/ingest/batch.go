@@ -1,30 +1,28 @@
 package ingest
 
-import (
-	"context"
-	"io"
-)
+import "context"
 
-// ReadPairs calls each for the user and item of every row of a file, a folder, or stdin if path is
-// "-". The strings may be kept, but each holds on to a block of the file unless it is cloned. An error
+// ReadPairs calls each for the user and item of every row of a file, a folder, or standard input if path
+// is "-". The strings may be kept, but each holds on to a block of the file unless it is cloned. An error
 // from each stops the reading, and is returned as it is.
-func ReadPairs(ctx context.Context, path string, stdin io.Reader, each func(user, item string) error) error {
+func ReadPairs(ctx context.Context, path string, access Access, each func(user, item string) error) error {
 	roles := []role{userRole(nil), itemRole(nil)}
-	return readIDs(ctx, path, stdin, roles, func(ids []string) error { return each(ids[0], ids[1]) })
+	return readIDs(ctx, path, access, roles, func(ids []string) error { return each(ids[0], ids[1]) })
 }
 
 // ReadUsers is ReadPairs for a file of users.
-func ReadUsers(ctx context.Context, path string, stdin io.Reader, each func(user string) error) error {
+func ReadUsers(ctx context.Context, path string, access Access, each func(user string) error) error {
 	user := userRole(nil)
 	user.usual = append(user.usual, "id")
-	return readIDs(ctx, path, stdin, []role{user}, func(ids []string) error { return each(ids[0]) })
+	return readIDs(ctx, path, access, []role{user}, func(ids []string) error { return each(ids[0]) })
 }
 
-func readIDs(ctx context.Context, path string, stdin io.Reader, roles []role, each func(ids []string) error) error {
+func readIDs(ctx context.Context, path string, access Access, roles []role, each func(ids []string) error) error {
 	source, log := Source{Location: path}, sourceLog{}
 	ids, columns := make([]string, len(roles)), make([]idColumn, len(roles))
 	var stopped error
-	err := source.eachTable(ctx, Access{Stdin: stdin, plainList: len(roles) == 1}, func(t *table) error {
+	access.plainList = len(roles) == 1
+	err := source.eachTable(ctx, access, func(t *table) error {
 		t.findHeader(roles...)
 		bind := func() error {
 			choice := newColumnChoice(t)

@@ -10,7 +10,7 @@ import (
 
 func readPairs(t testing.TB, content string) (string, error) {
 	var pairs []string
-	err := ingest.ReadPairs(t.Context(), "-", strings.NewReader(content), func(user, item string) error {
+	err := ingest.ReadPairs(t.Context(), "-", ingest.Access{Stdin: strings.NewReader(content)}, func(user, item string) error {
 		pairs = append(pairs, user+"/"+item)
 		return nil
 	})
@@ -42,10 +42,15 @@ func TestReadUsers(t *testing.T) {
 		"age,user_id\n30,1\n40,2\n":         "1/2",
 		"1::F::25\n2::M::56\n":              "1/2",
 		`{"userId":1}` + "\n{\"userId\":2}": "1/2",
+		"user_id,\nann,\nbo,\n":             "ann/bo",
+		"Newsletter\n\"\"\nuser_id\nann\n":  "ann",
+		"# May\n# Shop\nemail\nann\n":       "ann",
+		"sep=,\ncustomer\n1\n":              "1",
+		"ann\nbo\nvisitor\ncy\n":            "ann/bo/visitor/cy",
 		"user\n":                            "",
 	} {
 		var users []string
-		err := ingest.ReadUsers(t.Context(), "-", strings.NewReader(content), func(user string) error {
+		err := ingest.ReadUsers(t.Context(), "-", ingest.Access{Stdin: strings.NewReader(content)}, func(user string) error {
 			users = append(users, user)
 			return nil
 		})
@@ -57,7 +62,7 @@ func TestReadUsers(t *testing.T) {
 
 func TestAnErrorFromTheCallerStopsTheReading(t *testing.T) {
 	full, calls := errors.New("disk full"), 0
-	err := ingest.ReadUsers(t.Context(), "-", strings.NewReader("1\n2\n"), func(string) error { calls++; return full })
+	err := ingest.ReadUsers(t.Context(), "-", ingest.Access{Stdin: strings.NewReader("1\n2\n")}, func(string) error { calls++; return full })
 	if !errors.Is(err, full) || err.Error() != "disk full" || calls != 1 {
 		t.Errorf("got %v after %d calls", err, calls)
 	}

@@ -128,7 +128,7 @@ func TestCancellingEndsAnIdleRead(t *testing.T) {
 	defer func() { _ = writer.Close() }()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := ingest.ReadUsers(ctx, "-", idle, nil); !errors.Is(err, context.Canceled) {
+	if err := ingest.ReadUsers(ctx, "-", ingest.Access{Stdin: idle}, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

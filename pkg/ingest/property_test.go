@@ -79,6 +79,6 @@ func FuzzReaders(f *testing.F) {
 			must(0, data.Catalog.Tags.Check())
 		}
 		_, _ = readPairs(t, content)
-		_ = ingest.ReadUsers(t.Context(), "-", strings.NewReader(content), func(string) error { return nil })
+		_ = ingest.ReadUsers(t.Context(), "-", ingest.Access{Stdin: strings.NewReader(content)}, func(string) error { return nil })
 	})
 }

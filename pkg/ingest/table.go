@@ -115,17 +115,23 @@ func (t *table) findHeader(roles ...role) {
 	if t.separator == "" {
 		return
 	}
+	top, used := t.sample[:min(len(t.sample), headerRows)], 0
+	for _, r := range top {
+		used = max(used, countFilled(r.cells))
+	}
 	header, best, fullRows := -1, 0, 0
-	for i, r := range t.sample[:min(len(t.sample), headerRows)] {
+	for i, r := range top {
 		named := map[int]bool{}
 		for _, role := range roles {
 			named[role.match(r.cells)] = true
 		}
 		delete(named, absent)
-		filled := len(slices.DeleteFunc(slices.Clone(r.cells), func(cell string) bool { return cell == "" }))
-		numeric := slices.ContainsFunc(r.cells, isNumber)
+		filled, numeric := countFilled(r.cells), slices.ContainsFunc(r.cells, isNumber)
 		// One known name may be an id or a title by chance, so the row must look like a header too.
-		plausible := fullRows == 0 && !numeric && filled >= min(t.width, 2) && len(r.cells) >= t.width
+		plausible := fullRows == 0 && !numeric && filled >= min(used, 2) && len(r.cells) >= t.width
+		if used == 1 && i > 0 {
+			plausible = headsList(r, top[:i])
+		}
 		if len(named) > best && (len(named) > 1 || plausible) {
 			header, best = i, len(named)
 		}
@@ -138,6 +144,29 @@ func (t *table) findHeader(roles ...role) {
 	if header >= 0 {
 		t.takeHeader(header)
 	}
+}
+
+func countFilled(cells []string) (filled int) {
+	for _, cell := range cells {
+		if cell != "" {
+			filled++
+		}
+	}
+	return filled
+}
+
+var (
+	remark   = regexp.MustCompile(`^#|^sep=|\s`)
+	sureName = regexp.MustCompile(`(?i)...id$`)
+)
+
+// headsList reports whether a known name below the top of a single column is its header. A title there
+// is as wide as the data, and "visitor" may be someone's id, though "visitor_id" is not.
+func headsList(name row, above []row) bool {
+	const titleRows = 4
+	isData := func(r row) bool { return !remark.MatchString(strings.Join(r.cells, "")) }
+	sure := sureName.MatchString(strings.Join(name.cells, ""))
+	return len(above) <= titleRows && (sure || !slices.ContainsFunc(above, isData))
 }
 
 func (t *table) takeHeader(at int) {
