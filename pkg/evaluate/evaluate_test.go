@@ -102,12 +102,19 @@ func withTestRatingsFlipped(t *testing.T, s Splitter, data *dataset.Dataset) *da
 func TestTestRatingsChangeNoPrediction(t *testing.T) {
 	data := small()
 	for _, method := range []Method{Random, ByTime, LeaveLast} {
-		predictions := func(data *dataset.Dataset) []float32 {
-			p, err := run(t.Context(), mustSplit(t, splitter(method), data), setupOf("svd"))
+		predictions := func(data *dataset.Dataset) map[string][]float32 {
+			p, err := run(t.Context(), mustSplit(t, splitter(method), data), setupOf())
 			if err != nil {
 				t.Fatal(err)
 			}
-			return p.model("svd").predicted
+			all := map[string][]float32{}
+			for _, a := range p.models {
+				all[a.names[0]] = a.predicted
+			}
+			if len(all["blend"]) == 0 || len(all["deepcf"]) == 0 {
+				t.Fatal("a model that stops or calibrates on held-out rows predicted nothing")
+			}
+			return all
 		}
 		equal(t, string(method), predictions(data), predictions(withTestRatingsFlipped(t, splitter(method), data)))
 	}
@@ -174,6 +181,7 @@ func TestBandsAndVisitors(t *testing.T) {
 		near(t, "MSE of band "+band, want, got[band])
 	}
 	equal(t, "bands", 3, len(got))
+	equal(t, "ratings by visitors", 1, r.VisitorRatings)
 	equal(t, "users behind NDCG", 1, r.Recommend.Figures[NDCG].Count)
 }
 

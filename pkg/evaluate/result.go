@@ -22,6 +22,7 @@ type Result struct {
 	Bands              []Band
 	Comparisons        []Comparison
 	MostListed         []Listed // by the first fold's default model
+	VisitorRatings     int      // test ratings by users with no training rows
 }
 
 // Scored is a model's figures.
@@ -85,6 +86,11 @@ func (p *pool) result() *Result {
 	r := &Result{
 		About: p.about, Manifest: p.manifest, TestRows: p.rows, Top: p.top, MostListed: p.mostListed,
 		Predict: p.scored(&p.predict), Recommend: p.scored(&p.recommend),
+	}
+	for _, trained := range p.ratingActivity {
+		if !returning().holds(trained) {
+			r.VisitorRatings++
+		}
 	}
 	// A model that the plan of some fold left out cannot be compared with the rest.
 	complete := slices.DeleteFunc(slices.Clone(p.models), func(a *answers) bool { return len(a.names) < p.folds })

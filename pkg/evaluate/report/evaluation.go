@@ -17,6 +17,7 @@ func Evaluation(r, newest *evaluate.Result) *Page {
 	p := &Page{Title: "Evaluation", Facts: []string{
 		describeData("Trained on", r.Manifest.Data), fmt.Sprintf("Tested on %s rows: %s.", count(r.TestRows), r.About),
 	}}
+	p.addVisitors(r)
 	defaults := Section{Name: "defaults", Title: "The default models", Detail: true, Columns: []Column{
 		textColumn("rows", "Rows"), textColumn("model", "Model"), textColumn("metric", "Metric"),
 		{Name: "value", Title: "Value", Interval: true, digits: 4}, textColumn("over", "Over"), gainColumn("Gain"), pColumn(),
@@ -27,6 +28,7 @@ func Evaluation(r, newest *evaluate.Result) *Page {
 		p.addDefaults(&defaults, "newest", newest)
 		p.Facts = append(p.Facts, fmt.Sprintf("For the newest rows, the defaults were chosen and fitted again, and tested on "+
 			"%s rows: %s. That is nearer to nightly use, which other splits flatter.", count(newest.TestRows), newest.About))
+		p.addVisitors(newest)
 	}
 	p.Facts = append(p.Facts, intervalsFact)
 	p.add(
@@ -64,6 +66,14 @@ func Training(m *snapshot.Manifest) *Page {
 	p.addDefaults(new(Section), "held-out", r)
 	p.add(ratingsSection(r), listsSection(r), timeSection(r), leftOutSection(r))
 	return p
+}
+
+// addVisitors counts the test ratings on which no model can gain, since all answer them alike.
+func (p *Page) addVisitors(r *evaluate.Result) {
+	if r.VisitorRatings > 0 {
+		p.Facts = append(p.Facts, fmt.Sprintf("Users with no training rows gave %s of those ratings, which every model "+
+			"answers as baseline does.", count(r.VisitorRatings)))
+	}
 }
 
 // addDefaults states the default models' gains on some rows, as headlines and in a table.

@@ -44,7 +44,11 @@ func (s Section) images() ([]image, error) {
 			return nil, fmt.Errorf("drawing %q: %w", f.title, err)
 		}
 		source := template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg)) //nolint:gosec // base64
-		images = append(images, image{source, fmt.Sprintf("%s: %s against %s", f.title, f.y, f.x)})
+		alt := f.y + " against " + f.x
+		if alt != f.title {
+			alt = f.title + ": " + alt
+		}
+		images = append(images, image{source, alt})
 	}
 	return images, nil
 }

@@ -44,7 +44,7 @@ type level struct {
 const (
 	plotWidth  = 430 * vg.Length(1)
 	plotHeight = 260 * vg.Length(1)
-	// mostMarked is the longest series whose points get markers.
+	// mostMarked is the longest line with a marker on every point.
 	mostMarked = 12
 )
 
@@ -132,7 +132,7 @@ func (f figure) frame() *plot.Plot {
 	fractional := slices.ContainsFunc(f.series, func(s series) bool {
 		return slices.ContainsFunc(s.points, func(p point) bool { return p.x != math.Trunc(p.x) })
 	})
-	p.X.Tick.Marker, p.Y.Tick.Marker = roundTicks{whole: !fractional}, roundTicks{}
+	p.X.Tick.Marker, p.Y.Tick.Marker = roundTicks{whole: !fractional}, roundTicks{gap: "\u00a0"}
 	if f.categories != nil {
 		ticks := make(plot.ConstantTicks, len(f.categories))
 		for i, name := range f.categories {
@@ -148,10 +148,16 @@ func (f figure) frame() *plot.Plot {
 
 // roundTicks marks multiples of 1, 2 or 5 times a power of ten. The library's own ticks are as few as
 // two or three, which is too few to read a value by.
-type roundTicks struct{ whole bool }
+type roundTicks struct {
+	whole bool
+	gap   string // ends each label, which would otherwise touch its tick
+}
 
 func (r roundTicks) Ticks(low, high float64) []plot.Tick {
-	const most = 8
+	const (
+		most  = 8
+		slack = 1e-9 // of a step: rounding must not drop a tick at either end
+	)
 	power := math.Floor(math.Log10((high - low) / most))
 	step := math.Pow(10, power)
 	for _, factor := range []float64{2, 2.5, 2} {
@@ -164,9 +170,9 @@ func (r roundTicks) Ticks(low, high float64) []plot.Tick {
 	}
 	var ticks []plot.Tick
 	for i := range most + 1 {
-		if value := (math.Ceil(low/step) + float64(i)) * step; value <= high {
-			digits := max(0, -int(math.Floor(math.Log10(step)+1e-9)))
-			ticks = append(ticks, plot.Tick{Value: value, Label: strconv.FormatFloat(value, 'f', digits, 64)})
+		if value := (math.Ceil(low/step-slack) + float64(i)) * step; value <= high+slack*step {
+			digits := max(0, -int(math.Floor(math.Log10(step)+slack)))
+			ticks = append(ticks, plot.Tick{Value: min(max(value, low), high), Label: strconv.FormatFloat(value, 'f', digits, 64) + r.gap})
 		}
 	}
 	return ticks
@@ -194,11 +200,10 @@ func (f figure) addSeries(p *plot.Plot, s series, i int) ([]plot.Thumbnailer, er
 		p.Add(line)
 		thumbs = append(thumbs, line)
 	}
-	if f.joined && s.Len() > mostMarked {
-		return thumbs, nil
-	}
 	p.Add(dots)
-	if slices.ContainsFunc(s.points, func(p point) bool { return p.y.Margin > 0 }) {
+	if f.joined && s.Len() > mostMarked {
+		dots.XYs = staggered(dots.XYs, i)
+	} else if slices.ContainsFunc(s.points, func(p point) bool { return p.y.Margin > 0 }) {
 		bars, err := plotter.NewYErrorBars(s)
 		if err != nil {
 			return nil, err
@@ -207,4 +212,15 @@ func (f figure) addSeries(p *plot.Plot, s series, i int) ([]plot.Thumbnailer, er
 		p.Add(bars)
 	}
 	return append(thumbs, dots), nil
+}
+
+// staggered keeps a few points, and other ones for each series number, so that lines that coincide
+// can still be told apart.
+func staggered(points plotter.XYs, number int) (kept plotter.XYs) {
+	const marks = 4
+	stride := len(points) / marks
+	for i := number % stride; i < len(points); i += stride {
+		kept = append(kept, points[i])
+	}
+	return kept
 }

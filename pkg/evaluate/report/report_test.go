@@ -107,11 +107,17 @@ func TestPlotsHaveAxesAndLegendsAtAnyRange(t *testing.T) {
 }
 
 func TestTicks(t *testing.T) {
-	var labels []string
-	for _, tick := range (roundTicks{}).Ticks(0.838, 0.951) {
-		labels = append(labels, tick.Label)
-	}
-	if got := strings.Join(labels, " "); got != "0.84 0.86 0.88 0.90 0.92 0.94" {
-		t.Errorf("got %s", got)
+	for want, span := range map[string][2]float64{
+		"0.84 0.86 0.88 0.90 0.92 0.94":      {0.838, 0.951},
+		"0.30 0.35 0.40 0.45 0.50 0.55 0.60": {0.3, 0.6},
+		"0.0 0.1 0.2 0.3 0.4 0.5":            {-0.02, 0.52},
+	} {
+		var labels []string
+		for _, tick := range (roundTicks{}).Ticks(span[0], span[1]) {
+			labels = append(labels, tick.Label)
+		}
+		if got := strings.Join(labels, " "); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }

@@ -24,7 +24,7 @@ func Tuning(t *evaluate.Tuned) *Page {
 		"The best trial: " + cmp.Or(best.Point.String(), "the starting options") + ".",
 		intervalsFact,
 	}}
-	h := headline("On test rows that played no part in the search", "the best trial", "the start",
+	h := headline("On test rows that played no part in the search", "The best trial", "the start",
 		metric, t.After.Figures[t.Metric], t.After.Gain)
 	if t.Best == 0 {
 		h.Claim = "No trial beat the starting options"
@@ -150,7 +150,10 @@ func chartFigure(chart evaluate.Chart, panel group) figure {
 	if !byFactor {
 		f.x = metricColumn(evaluate.Metric(chart.X), 0).Title
 	}
-	f.title = strings.TrimSuffix(f.y+"; "+panel.name, "; ")
+	f.title = f.y + "; " + panel.name
+	if panel.name == "" {
+		f.title = f.y + " against " + f.x
+	}
 	if chart.Series == "" {
 		for _, metric := range chart.Y {
 			name := strings.TrimPrefix(metricColumn(metric, 0).Title, f.y+" of ")
