@@ -129,7 +129,7 @@ func TestGateOnThirtyNightsOfMovieLens(t *testing.T) {
 	check(t, err)
 	data, err := ingest.Load(t.Context(), ingest.Options{Access: quiet, Ratings: []ingest.Source{source("ratings.dat")}}, items)
 	check(t, err)
-	passesThenStops(t, exportOf(data, items), 30, "svd")
+	passesThenStops(t, exportOf(data, items), 30, "bayes", "ease")
 }
 
 func TestGatePassesSmallNoisyData(t *testing.T) {
