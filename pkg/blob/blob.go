@@ -73,6 +73,9 @@ func LocalPath(location string) (string, error) {
 	}
 	u, err := url.Parse(location)
 	if err != nil || u.Scheme != "file" || u.Host != "" && u.Host != "localhost" || u.Path == "" {
+		if scheme, _, isURL := strings.Cut(location, "://"); isURL {
+			location = scheme + "://…" // the rest may hold a password
+		}
 		return "", fmt.Errorf("%q is not a path, a file:///absolute/path or an s3://bucket/prefix", location)
 	}
 	return u.Path, nil

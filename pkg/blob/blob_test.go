@@ -220,7 +220,9 @@ func TestLocations(t *testing.T) {
 			t.Errorf("Open(%q) = %v, %v", location, got, err)
 		}
 	}
-	for _, location := range []string{"", "gs://bucket", "file://relative/path", "s3://", "s3://key:secret@bucket/path"} {
+	for _, location := range []string{
+		"", "gs://bucket", "file://relative/path", "s3://", "s3://key:secret@bucket/path", "postgres://me:secret@db/shop",
+	} {
 		if _, err := Open(location); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("Open(%q) gave %v", location, err)
 		}
