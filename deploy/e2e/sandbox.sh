@@ -64,10 +64,10 @@ mkdir "$WORK/logs"
 export PATH=$WORK/bin:$PATH KUBECONFIG=
 isolate
 trap show_logs EXIT
-for part in image compose node cluster; do
+for part in image compose node cluster release; do
   # shellcheck source=/dev/null
   . "deploy/e2e/$part.sh"
 done
-build_image
+[ "$*" = release ] || build_image
 for check; do "check_$check"; done
 step Passed

@@ -25,6 +25,7 @@ import (
 const (
 	callers = 8
 	pause   = 10 * time.Millisecond
+	longest = 10 * time.Minute // after which the command is killed, and the run fails
 )
 
 func main() {
@@ -42,6 +43,8 @@ func run(ctx context.Context, service, tokenFile string, replicas int, args []st
 	if len(args) == 0 {
 		return errors.New("give a command to run under load")
 	}
+	ctx, cancel := context.WithTimeout(ctx, longest)
+	defer cancel()
 	tokens, err := access.ReadTokens(tokenFile)
 	if err != nil {
 		return err
