@@ -14,12 +14,22 @@ current() { usher snapshot show --store "$1" --format jsonl | jq -r .id; }
 # serving RELEASE COMPONENT SNAPSHOT COUNT
 serving() { [ "$(metrics "$1" "$2" | grep -c "^usher_snapshot_info.*snapshot=\"$3\"")" = "$4" ]; }
 
-# finish CONDITION JOB...
-finish() { kubectl wait --for "condition=$1" --timeout 10m job "${@:2}"; }
+# outcome JOB fails while the job runs.
+outcome() { field '.status.conditions[]?.type' job "$1" | grep -xE 'Complete|Failed'; }
 
-# export_ratings COUNT puts new data in the bucket.
+# finish OUTCOME JOB
+finish() {
+  await 600 outcome "$2"
+  expect "the outcome of $2" "$(outcome "$2")" "$1"
+}
+
+job_of() { field '.items[0].metadata.name' jobs -l "$(pods "$1" "$2")"; }
+
+# export_ratings TENTHS puts that share of one set of ratings in the bucket, as a growing export would.
 export_ratings() {
-  usher generate --output "$WORK/export" --force --users 300 --items 200 --ratings "$1"
+  usher generate --output "$WORK/export" --force --users 300 --items 200 --ratings 15000
+  awk "NR == 1 || NR % 10 < $1" "$WORK/export/ratings.csv" >"$WORK/share.csv"
+  mv "$WORK/share.csv" "$WORK/export/ratings.csv"
   s3 -T "$WORK/export/{ratings,items}.csv" "$AWS_ENDPOINT_URL/shop/"
 }
 
@@ -39,7 +49,7 @@ deploy() {
 check_service() {
   local store=s3://shop/store first second
   step "Install the chart on a bucket"
-  export_ratings 10000
+  export_ratings 9
   deploy usher --set store.url=$store --wait --timeout 10m
   first=$(current $store)
   await 120 serving usher server "$first" 2
@@ -49,7 +59,7 @@ check_service() {
   token >"$WORK/token"
 
   step "Train again"
-  export_ratings 10500
+  export_ratings 10
   kubectl create job --from cronjob/usher-train usher-train-second
   finish Complete usher-train-second
   second=$(current $store)
@@ -63,7 +73,7 @@ check_service() {
     sh -c 'kubectl rollout restart $0 && kubectl rollout status $0 --timeout 10m && sleep $1' deployment/usher 25
 
   step "Train on half of the data"
-  export_ratings 5000
+  export_ratings 5
   kubectl create job --from cronjob/usher-train usher-train-half
   finish Failed usher-train-half
   expect "the list of exit codes" "$(field '[.items[].status.containerStatuses[0].state.terminated.exitCode] | join(" ")' \
@@ -76,7 +86,26 @@ check_service() {
   await 120 serving usher canary "$first" 1
   [ "$(token)" = "$(cat "$WORK/token")" ] || fail "the upgrade changed the token"
   echo "ok: the canary serves $first, and the token is the same"
+
+  check_tls
   helm uninstall usher
+}
+
+# Only a pod that passed its probes over TLS is asked.
+ask_over_tls() {
+  local address
+  address=$(field 'first(.items[] | select(any(.spec.volumes[]; .name == "tls") and .status.containerStatuses[0].ready)).status.podIP' pods)
+  curl -fsS --resolve "usher:8981:$address" --cacert "$WORK/tls.crt" -H "authorization: Bearer $(token)" "$@" https://usher:8981/v1/snapshot
+}
+
+check_tls() {
+  step "Upgrade, requiring client certificates"
+  openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=usher -addext subjectAltName=DNS:usher \
+    -keyout "$WORK/tls.key" -out "$WORK/tls.crt" 2>/dev/null
+  kubectl create secret generic tls --from-file "$WORK/tls.key" --from-file "$WORK/tls.crt" --from-file "ca.crt=$WORK/tls.crt"
+  deploy usher --set tls.existingSecret=tls,tls.requireClientCertificate=true
+  await 120 ask_over_tls --cert "$WORK/tls.crt" --key "$WORK/tls.key"
+  expect "the status without a certificate" "$(ask_over_tls -w '%{http_code}' 2>/dev/null)" 401
 }
 
 # make_volume NAME offers a folder of the node to the claim of that name.
@@ -112,11 +141,11 @@ answers() {
 check_spread() {
   local store=$WORK/spread-store/store job victim container snapshot
   step "Spread training over three pods, killing one and doubling another"
-  export_ratings 20000
+  export_ratings 10
   make_volume spread-store
   # A tenth of a core each makes the fitting last long enough to be interrupted.
   deploy spread --set fullnameOverride=spread,store.volume.size=1Gi,training.shards=3,training.resources.limits.cpu=100m
-  job=$(field '.items[0].metadata.name' jobs -l "$(pods spread training)")
+  job=$(job_of spread training)
   victim=job-name=$job,batch.kubernetes.io/job-completion-index=1
   await 120 fitting "$victim"
   container=$(ctr -n k8s.io containers list -q "labels.\"io.kubernetes.container.name\"==usher,\
@@ -149,7 +178,7 @@ metadata: {name: lists}
 spec: {accessModes: [ReadWriteMany], resources: {requests: {storage: 1Gi}}}
 END
   deploy spread --set "batch.snapshot=$snapshot,batch.outputClaim=lists,batch.shards=3"
-  finish Complete -l "$(pods spread batch)"
+  finish Complete "$(job_of spread batch)"
   cmp <(sort "$WORK/lists/$snapshot"-{0,1,2}-of-3.jsonl) <(usher recommend --store "$store" --all-users | sort)
   echo "ok: the shards hold the $(cat "$WORK"/lists/*.jsonl | wc -l) rows of one process"
 }
