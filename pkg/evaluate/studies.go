@@ -37,9 +37,8 @@ func batches() Study {
 
 func optimizersBy(name, subject string, factor Factor) Study {
 	s := optimizers()
-	s.Name, s.Title, s.Grid, s.curves = name, "Deep CF: five optimisers, by "+subject, append(Grid{factor}, s.Grid...), false
-	s.Columns = slices.DeleteFunc(s.Columns, func(m Metric) bool { return m == GFLOPs }) // counted only along a curve
-	s.Charts = against(factor.Name, "optimizer", RMSE, MAE, MSE, FitCPUSeconds)
+	s.Name, s.Title, s.Grid = name, "Deep CF: five optimisers, by "+subject, append(Grid{factor}, s.Grid...)
+	s.Charts = against(factor.Name, "optimizer", RMSE, MAE, MSE, GFLOPs, FitCPUSeconds)
 	return s
 }
 

@@ -177,12 +177,24 @@ func chartFigure(chart evaluate.Chart, panel group) figure {
 		}
 		f.series = append(f.series, line)
 	}
-	if y == evaluate.RMSE && byFactor {
-		f.series = append(f.series, series{model.Baseline, f.place(lines[0].trials, chart.X, evaluate.BaselineRMSE)})
-	} else if y == evaluate.RMSE {
-		f.level = &level{model.Baseline, panel.trials[0].Figures[evaluate.BaselineRMSE].Value}
+	if name, metric := yardstick(y); name != "" && byFactor {
+		f.series = append(f.series, series{name, f.place(lines[0].trials, chart.X, metric)})
+	} else if name != "" {
+		f.level = &level{name, panel.trials[0].Figures[metric].Value}
 	}
 	return f
+}
+
+// yardstick returns what a trivial method scores on a metric, if a plot of it needs that beside it.
+func yardstick(of evaluate.Metric) (name string, metric evaluate.Metric) {
+	switch of {
+	case evaluate.RMSE:
+		return model.Baseline, evaluate.BaselineRMSE
+	case evaluate.F:
+		return "calling all", evaluate.FCallingAll
+	default:
+		return "", ""
+	}
 }
 
 func axisTitle(factor string) string {
