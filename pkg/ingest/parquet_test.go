@@ -3,6 +3,7 @@ package ingest_test
 import (
 	"bytes"
 	"math"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -70,4 +71,22 @@ func TestParquetFaults(t *testing.T) {
 	wantError(t, err, "no rows")
 	_, _, err = load(t, asParquet(parquetRating{User: strings.Repeat("x", 5<<20), Item: "x"}), ingest.Options{})
 	wantError(t, err, "limit of 4 MiB")
+}
+
+// The footer has no checksum, so a flip there may pass. None may crash or hang.
+func TestParquetWithEachByteDamaged(t *testing.T) {
+	sound := asParquet(parquetRating{"a", "x", new(float32(4)), 1e15}, parquetRating{"b", "y", nil, 2e15})
+	for at := len("PAR1"); at < len(sound); at++ {
+		for _, flip := range []byte{0x01, 0xff} {
+			file := []byte(sound)
+			file[at] ^= flip
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			_, _, err := load(t, string(file), ingest.Options{})
+			runtime.ReadMemStats(&after)
+			if used := after.TotalAlloc - before.TotalAlloc; used > 64<<20 {
+				t.Errorf("byte %d of %d ^ %#x took %d MiB, and gave %v", at, len(sound), flip, used>>20, err)
+			}
+		}
+	}
 }
