@@ -19,5 +19,8 @@ check_compose() {
   await 90 prometheus_has 'query?query=usher_ready' '.data.result[0].value[1] == "1"'
   await 60 prometheus_has rules '[.data.groups[].rules[].health] | unique == ["ok"]'
   echo "ok: Prometheus scrapes the server and evaluates the alerts"
+  "${compose[@]}" run --rm -T -e USHER_SEED=2 trainer &>"$WORK/logs/trainer.log"
+  await 60 prometheus_has 'query?query=usher_snapshot_swaps_total' '.data.result[0].value[1] == "2"'
+  echo "ok: the server picked up a second training"
   "${compose[@]}" down --volumes
 }

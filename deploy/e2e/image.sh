@@ -19,8 +19,10 @@ local_image() {
 }
 
 # build_for ARCH TAG builds with this machine's Go and its caches, in place of the golang image.
+# Buildah 1.28 does not set BUILDPLATFORM by itself.
 build_for() {
   buildah build -q --isolation chroot --format docker --pull-never --platform "linux/$1" -t "$2" \
+    --build-arg "BUILDPLATFORM=linux/$(go env GOHOSTARCH)" \
     --build-arg BUILDER=localhost/builder --build-arg VERSION=v0.0.0-e2e -v "$(go env GOROOT):/usr/local/go:ro" \
     -v "$(go env GOMODCACHE):/host/modules:ro" -v "$(go env GOCACHE):/host/cache" . >/dev/null
 }
