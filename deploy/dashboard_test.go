@@ -26,7 +26,7 @@ func TestDashboardAndAlertsFindDataInPrometheus(t *testing.T) {
 	server := serve(t)
 	prometheus := startPrometheus(t, server.HTTP)
 	caller := must(client.New(server.GRPC, client.Options{}))
-	defer caller.Close()
+	defer caller.Close() //nolint:errcheck // the test is over
 
 	missing := map[string]error{}
 	for _, query := range append(dashboardQueries(t), alertSelectors()...) {
@@ -103,7 +103,7 @@ func hasData(prometheus, query string) error {
 	if err != nil {
 		return err
 	}
-	defer reply.Body.Close()
+	defer reply.Body.Close() //nolint:errcheck // only read
 	var answer struct {
 		Error string
 		Data  struct {

@@ -1,31 +1,44 @@
 package deploy_test
 
 import (
-	"bufio"
 	"context"
 	"encoding/csv"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/usher-rec/usher/pkg/cli"
-	"github.com/usher-rec/usher/pkg/model"
 )
 
-// asUsher makes the test binary stand in for usher, so that a pod is a process that can be killed.
-const asUsher = "DEPLOY_TEST_AS_USHER"
+// The test binary stands in for usher when podVariable is set, so that a pod is a process that can be killed.
+const (
+	podVariable   = "DEPLOY_TEST_POD"
+	crashVariable = "DEPLOY_TEST_CRASH"
+)
 
 func TestMain(m *testing.M) {
-	if os.Getenv(asUsher) != "" {
-		os.Exit(cli.Run(context.Background(), os.Args[1:], &cli.Console{Out: os.Stdout, Err: os.Stderr}))
+	if os.Getenv(podVariable) != "" {
+		os.Exit(cli.Run(context.Background(), os.Args[1:], &cli.Console{Out: os.Stdout, Err: crasher(os.Getenv(crashVariable))}))
 	}
 	m.Run()
+}
+
+// crasher is a pattern of parts. It kills the process at its first message after the plan and one model are stored.
+type crasher string
+
+func (c crasher) Write(message []byte) (int, error) {
+	if len(must(filepath.Glob(string(c)))) > 1 {
+		must(0, syscall.Kill(os.Getpid(), syscall.SIGKILL))
+	}
+	return os.Stderr.Write(message)
 }
 
 func TestSpreadTrainingSurvivesKilledAndDoubledPods(t *testing.T) {
@@ -35,11 +48,15 @@ func TestSpreadTrainingSurvivesKilledAndDoubledPods(t *testing.T) {
 	pod := func(index int) *exec.Cmd {
 		args := slices.Concat(train, []string{"--store", spread, "--run", "night", "--shard", fmt.Sprint(index, "/3")})
 		command := exec.CommandContext(t.Context(), must(os.Executable()), args...)
-		command.Env = append(os.Environ(), asUsher+"=1")
+		command.Env = append(os.Environ(), podVariable+"=1")
 		return command
 	}
 
-	killWhileFitting(t, pod(0))
+	doomed := pod(0)
+	doomed.Env = append(doomed.Env, crashVariable+"="+filepath.Join(spread, "runs", "night", "*"))
+	if err := doomed.Run(); err == nil || doomed.ProcessState.Exited() {
+		t.Fatalf("the pod was not killed: %v", err)
+	}
 	var pods errgroup.Group
 	for _, index := range []int{0, 1, 1, 2} {
 		pods.Go(func() error {
@@ -65,21 +82,6 @@ func TestSpreadTrainingSurvivesKilledAndDoubledPods(t *testing.T) {
 		if got[model] != want[model] || want[model] == "" {
 			t.Errorf("%s answers differently", model)
 		}
-	}
-}
-
-// killWhileFitting sends SIGKILL to the first pod, between the two fits of its first model.
-func killWhileFitting(t *testing.T, pod *exec.Cmd) {
-	messages := bufio.NewScanner(must(pod.StderrPipe()))
-	must(0, pod.Start())
-	for messages.Scan() {
-		if strings.HasPrefix(messages.Text(), model.Similar+", tuning: done") {
-			must(0, pod.Process.Kill())
-			break
-		}
-	}
-	if err := pod.Wait(); pod.ProcessState.Exited() {
-		t.Fatalf("the pod ended before it was killed: %v", err)
 	}
 }
 

@@ -151,6 +151,7 @@ check_spread() {
   container=$(ctr -n k8s.io containers list -q "labels.\"io.kubernetes.container.name\"==usher,\
 labels.\"io.kubernetes.pod.name\"==$(field '.items[0].metadata.name' pods -l "$victim")")
   ctr -n k8s.io tasks kill --signal KILL "$container"
+  # shellcheck disable=SC2016 # jq expands it
   field '.items[0] | .metadata.labels as $labels | .metadata = {name: "twin"} | del(.status)
     | (.spec.containers[0].env[] | select(.valueFrom)) |= {name, value: $labels[.valueFrom.fieldRef.fieldPath[17:-2]]}' \
     pods -l "job-name=$job,batch.kubernetes.io/job-completion-index=0" | kubectl create -f -

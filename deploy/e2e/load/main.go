@@ -53,12 +53,12 @@ func run(ctx context.Context, service, tokenFile string, replicas int, args []st
 	if err != nil {
 		return err
 	}
-	defer dns.Close()
+	defer dns.Close() //nolint:errcheck // the run is over
 	usher, err := client.New(fmt.Sprintf("dns://%s/%s.test.:8980", dns.LocalAddr(), service), client.Options{Token: tokens[0]})
 	if err != nil {
 		return err
 	}
-	defer usher.Close()
+	defer usher.Close() //nolint:errcheck // the run is over
 
 	calls := tally{byPod: map[string]int{}}
 	if err := calls.add(ctx, usher); err != nil {
