@@ -30,7 +30,7 @@ func run(ctx context.Context, server, user string) error {
 	if err != nil {
 		return err
 	}
-	defer usher.Close()
+	defer func() { _ = usher.Close() }()
 
 	var listed []string
 	request := &usherv1.RecommendRequest{UserId: user, Count: 3}

@@ -37,7 +37,7 @@ func get(t *testing.T, b Bucket, key string) string {
 	t.Helper()
 	object, err := b.Open(t.Context(), key)
 	check(t, err)
-	defer object.Close()
+	defer func() { _ = object.Close() }()
 	text, err := io.ReadAll(object)
 	check(t, err)
 	if object.Size != int64(len(text)) {
@@ -182,7 +182,7 @@ func TestObjectsByURL(t *testing.T) {
 	}
 	object, err := OpenObject(t.Context(), infos[0].Key)
 	check(t, err)
-	defer object.Close()
+	defer func() { _ = object.Close() }()
 	piece := make([]byte, 3)
 	if _, err := object.ReadAt(piece, 4); err != nil || string(piece) != "456" {
 		t.Errorf("ReadAt gave %q, %v", piece, err)
@@ -204,7 +204,7 @@ func TestSilentConnectionFails(t *testing.T) {
 	check(t, err)
 	reply, err := transport.RoundTrip(request)
 	if err == nil {
-		defer reply.Body.Close()
+		defer func() { _ = reply.Body.Close() }()
 		_, err = io.Copy(io.Discard, reply.Body)
 	}
 	if !os.IsTimeout(err) {

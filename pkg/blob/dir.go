@@ -32,7 +32,7 @@ func (d Dir) Create(ctx context.Context, key string, body io.Reader, size int64)
 			return err
 		}
 	}
-	defer os.Remove(temp)
+	defer func() { _ = os.Remove(temp) }()
 	if err := writeSynced(temp, stoppable{ctx, body}, size); err != nil {
 		return err
 	}

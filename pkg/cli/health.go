@@ -34,7 +34,7 @@ func (c *healthCommand) Run(ctx context.Context, console *Console) error {
 	if err != nil {
 		return fmt.Errorf("no answer from %s: %w", request.URL, err)
 	}
-	defer reply.Body.Close()
+	defer func() { _ = reply.Body.Close() }()
 	if reply.StatusCode != http.StatusOK {
 		reason, _ := io.ReadAll(io.LimitReader(reply.Body, 200)) // the status is enough without it
 		return fmt.Errorf("%s answered %d: %q", request.URL, reply.StatusCode, strings.TrimSpace(string(reason)))

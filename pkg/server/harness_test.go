@@ -201,7 +201,7 @@ func (c caller) send(request *http.Request) (code int, body string, err error) {
 	if err != nil {
 		return 0, "", err
 	}
-	defer reply.Body.Close()
+	defer func() { _ = reply.Body.Close() }()
 	text, err := io.ReadAll(reply.Body)
 	return reply.StatusCode, string(text), err
 }

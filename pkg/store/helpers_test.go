@@ -140,7 +140,7 @@ func contents(t *testing.T, b blob.Bucket, key string) string {
 	t.Helper()
 	object, err := b.Open(t.Context(), key)
 	check(t, err)
-	defer object.Close()
+	defer func() { _ = object.Close() }()
 	text, err := io.ReadAll(object)
 	check(t, err)
 	return string(text)

@@ -122,7 +122,7 @@ func (s *Store) readRecord(ctx context.Context, number int) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer object.Close()
+	defer func() { _ = object.Close() }()
 	text, err := io.ReadAll(io.LimitReader(object, maxRecordBytes))
 	if err != nil {
 		return nil, fmt.Errorf("reading %s of %s: %w", recordKey(number), s.location, err)
@@ -136,7 +136,7 @@ func (s *Store) loneHistory(ctx context.Context) (*History, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer object.Close()
+	defer func() { _ = object.Close() }()
 	m, err := snapshot.ReadManifest(object, object.Size)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.location, err)

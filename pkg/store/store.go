@@ -114,7 +114,7 @@ func readStart[T any](ctx context.Context, s *Store, e Entry, read func(io.Reade
 	if err != nil {
 		return none, fmt.Errorf("snapshot %s: %w", e.ID, err)
 	}
-	defer object.Close()
+	defer func() { _ = object.Close() }()
 	if object.Size != e.Size {
 		return none, fmt.Errorf("snapshot %s: %s has %d bytes, but %d were published", e.ID, e.File, object.Size, e.Size)
 	}

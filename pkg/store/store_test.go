@@ -225,7 +225,7 @@ func testParts(t *testing.T, location string) {
 	}
 	part, err := s.OpenPart(t.Context(), "run", "svd")
 	check(t, err)
-	defer part.Close()
+	defer func() { _ = part.Close() }()
 	if header, arrays, err := snapshot.ReadArrays[int](part, part.Size); err != nil || header != 0 || arrays["a"].Ints[0] != 7 {
 		t.Errorf("read %v, %v, %v", header, arrays, err)
 	}
