@@ -175,7 +175,8 @@ func TestBandsAndVisitors(t *testing.T) {
 	r := mustRun(t, Given(trained, build(nil, "a q 5", "a r 4", "b u 2", "new p 5")), setupOf("baseline"))
 	got := map[string]float64{}
 	for _, band := range r.Bands {
-		got[band.Name] = math.Pow(band.Models[0].Figures[RMSE].Value, 2)
+		rmse := band.Models[0].Figures[RMSE].Value
+		got[band.Name] = rmse * rmse
 	}
 	for band, want := range map[string]float64{"0": 0, "1-4": 0.5, "5-19": 9} { // every prediction is 5
 		near(t, "MSE of band "+band, want, got[band])

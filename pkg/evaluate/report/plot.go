@@ -108,7 +108,7 @@ func (f figure) svg() ([]byte, error) {
 	canvas := vgsvg.New(plotWidth, plotHeight)
 	whole := draw.New(canvas)
 	whole.SetColor(color.White)
-	whole.Fill(whole.Rectangle.Path())
+	whole.Fill(whole.Path())
 	p.Draw(draw.Crop(whole, 6, -legendWidth-8, 6, -6))
 	legend.Draw(draw.Crop(whole, plotWidth-legendWidth+4, 0, 0, 0))
 	var out bytes.Buffer
