@@ -123,6 +123,9 @@ func TestGateOnGeneratedData(t *testing.T) {
 }
 
 func TestGateOnThirtyNightsOfMovieLens(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it trains 41 times, which is slow under the race detector")
+	}
 	source := func(name string) ingest.Source { return ingest.Source{Location: testenv.Data(t, "ml-1m/"+name)} }
 	quiet := ingest.Access{Log: io.Discard}
 	items, err := ingest.LoadItems(t.Context(), ingest.ItemOptions{Access: quiet, Source: source("movies.dat")})
