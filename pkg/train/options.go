@@ -42,9 +42,7 @@ func (o Options) Check() error {
 func (o Options) trainers() (map[string]model.Trainer, error) {
 	trainers := map[string]model.Trainer{}
 	for _, spec := range catalog.All() {
-		if spec.New != nil {
-			trainers[spec.Name] = spec.New()
-		}
+		trainers[spec.Name] = spec.New()
 	}
 	unknown := func(name string) error {
 		return optionErrorf("there is no model %q; choose from %s", name, strings.Join(slices.Sorted(maps.Keys(trainers)), ", "))

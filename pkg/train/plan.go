@@ -55,7 +55,7 @@ func NewPlan(data *dataset.Dataset, options Options) (*Plan, error) {
 	asked := withNeeds(options.Models)
 	for _, spec := range catalog.All() {
 		unwanted := len(asked) > 0 && !asked[spec.Name] && !fallback(spec.Name) && spec.Name != model.Similar
-		if unwanted || spec.New == nil {
+		if unwanted {
 			continue
 		}
 		budget := model.Budget{Data: data, Memory: options.Memory, Fast: options.Fast, Asked: asked[spec.Name]}
