@@ -44,7 +44,7 @@ func mustTrain(t *testing.T, plan *train.Plan) *snapshot.Snapshot {
 
 func TestOptionMistakesListWhatIsValid(t *testing.T) {
 	for want, options := range map[string]train.Options{
-		`no model "hrs3"; choose from baseline,`:           {Models: []string{"hrs3"}},
+		`no model "hrs3"; choose from baseline,`:                {Models: []string{"hrs3"}},
 		`no model "hrs"; choose from`:                           {Set: map[string]string{"hrs.pool": "1"}},
 		`"pool" is not of the form model.option`:                {Set: map[string]string{"pool": "1"}},
 		`no option "pol"; choose from formula, neighbours,`:     {Set: map[string]string{"hrs1.pol": "1"}},

@@ -12,10 +12,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/usher-rec/usher/internal/testenv"
 	"github.com/usher-rec/usher/pkg/compute/optim"
 	"github.com/usher-rec/usher/pkg/dataset"
-	"github.com/usher-rec/usher/pkg/ingest"
 	"github.com/usher-rec/usher/pkg/model"
 	"github.com/usher-rec/usher/pkg/model/baseline"
 	"github.com/usher-rec/usher/pkg/model/deepcf"
@@ -231,12 +229,7 @@ func TestDivergenceIsAnError(t *testing.T) {
 }
 
 func TestMovieLens(t *testing.T) {
-	source := ingest.Source{Location: testenv.Data(t, "ml-100k/u.data")}
-	options := ingest.Options{Access: ingest.Access{Log: t.Output()}, Ratings: []ingest.Source{source}}
-	data, err := ingest.Load(t.Context(), options, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	data := modeltest.Real(t, "ml-100k/u.data")
 	manifest := modeltest.Fit(t, data, "deepcf", nil).Manifest
 	networks, _ := manifest.Model("deepcf")
 	biases, _ := manifest.Model(model.Baseline)

@@ -1,15 +1,12 @@
 package ranker_test
 
 import (
-	"io"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
-	"github.com/usher-rec/usher/internal/testenv"
 	"github.com/usher-rec/usher/pkg/dataset"
 	"github.com/usher-rec/usher/pkg/engine"
-	"github.com/usher-rec/usher/pkg/ingest"
 	"github.com/usher-rec/usher/pkg/measure"
 	"github.com/usher-rec/usher/pkg/model"
 	"github.com/usher-rec/usher/pkg/model/modeltest"
@@ -39,14 +36,8 @@ func serve(t testing.TB, data *dataset.Dataset, set map[string]string, models ..
 }
 
 func TestOnMovieLens(t *testing.T) {
-	source := ingest.Source{Location: testenv.Data(t, "ml-1m/ratings.dat")}
-	all, err := ingest.Load(t.Context(), ingest.Options{Access: ingest.Access{Log: io.Discard}, Ratings: []ingest.Source{source}}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	draw := all.Lottery(5)
-	data := all.Filter(func(e dataset.Entry) bool { return draw(e) >= 0.1 })
-	judges := measure.Judges(data, all.Filter(func(e dataset.Entry) bool { return draw(e) < 0.1 }), false, 0)
+	data, held := modeltest.HoldOut(modeltest.Real(t, "ml-1m/ratings.dat"))
+	judges := measure.Judges(data, held, false, 0)
 	stranger := func(user int32) bool { return user%5 == 0 }
 	strangers := slices.DeleteFunc(slices.Clone(judges), func(j measure.Judge) bool { return !stranger(data.Users.Index(j.UserID)) })
 

@@ -1,16 +1,13 @@
 package similar_test
 
 import (
-	"io"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
-	"github.com/usher-rec/usher/internal/testenv"
 	"github.com/usher-rec/usher/pkg/dataset"
 	"github.com/usher-rec/usher/pkg/engine"
-	"github.com/usher-rec/usher/pkg/ingest"
 	"github.com/usher-rec/usher/pkg/measure"
 	"github.com/usher-rec/usher/pkg/model"
 	"github.com/usher-rec/usher/pkg/model/cooccur"
@@ -23,14 +20,7 @@ import (
 func TestOneLikeFindsHeldOutLikes(t *testing.T) {
 	for _, file := range []string{"ml-1m/ratings.dat", "book-crossing/explicit/BX-Ratings.csv"} {
 		t.Run(file, func(t *testing.T) {
-			source := ingest.Source{Location: testenv.Data(t, file)}
-			all, err := ingest.Load(t.Context(), ingest.Options{Access: ingest.Access{Log: io.Discard}, Ratings: []ingest.Source{source}}, nil)
-			if err != nil {
-				t.Fatal(err)
-			}
-			draw := all.Lottery(5)
-			data := all.Filter(func(e dataset.Entry) bool { return draw(e) >= 0.1 })
-			held := all.Filter(func(e dataset.Entry) bool { return draw(e) < 0.1 })
+			data, held := modeltest.HoldOut(modeltest.Real(t, file))
 			got, popular, cosine := recalls(t, data, held)
 			t.Logf("recall@10: similar %.4f, popular %.4f, cosine %.4f", got, popular, cosine)
 			if got <= popular || got < cosine {

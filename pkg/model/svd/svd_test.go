@@ -9,9 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/usher-rec/usher/internal/testenv"
 	"github.com/usher-rec/usher/pkg/dataset"
-	"github.com/usher-rec/usher/pkg/ingest"
 	"github.com/usher-rec/usher/pkg/model"
 	"github.com/usher-rec/usher/pkg/model/baseline"
 	"github.com/usher-rec/usher/pkg/model/modeltest"
@@ -209,12 +207,7 @@ func TestPlanNamesABadOption(t *testing.T) {
 }
 
 func TestMovieLens(t *testing.T) {
-	source := ingest.Source{Location: testenv.Data(t, "ml-100k/u.data")}
-	options := ingest.Options{Access: ingest.Access{Log: t.Output()}, Ratings: []ingest.Source{source}}
-	data, err := ingest.Load(t.Context(), options, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	data := modeltest.Real(t, "ml-100k/u.data")
 	manifest := modeltest.Fit(t, data, "svd", nil).Manifest
 	iterated, _ := manifest.Model("svd")
 	biases, _ := manifest.Model(model.Baseline)
