@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 import accuracy
+import breadth
 import scale
 import speed
 from harness import Harness
@@ -19,6 +20,8 @@ SUITES = {
     "top-n": speed.top_n,
     "serving": speed.serving,
     "stress": speed.stress,
+    "calls": breadth.calls,
+    "commands": breadth.commands,
     "scale": scale.many_ratings,
     "wide": scale.many_ids,
     "skew": scale.skew,

@@ -64,12 +64,23 @@ def many_ratings(h: Harness) -> Table:
         yield training_row(h, f"{users:,} × {items:,}, {ratings:,}", folder) + accuracy_cells(h, folder, scored)
 
 
+def with_one_more_item(folder: Path) -> Path:
+    header, *rows = (folder / "items.csv").read_text().splitlines()
+    (folder / "more-items.csv").write_text("\n".join([header, *rows, "new" + rows[0], ""]))
+    return folder / "more-items.csv"
+
+
 def many_ids(h: Harness) -> Table:
     yield ["Users × items, ratings", "Time", "Peak RSS", "Snapshot"]
     folder = generated(h, 1_000_000, 1_000_000, 10_000_000)
     with_test_rows(folder, 200)
     yield training_row(h, "1,000,000 × 1,000,000, 10,000,000", folder)
-    yield run("load", "speed", "--store", h.snapshot, "--rounds", 2).output
+    store = h.work / "store"
+    shutil.rmtree(store, ignore_errors=True)
+    run("usher", "snapshot", "push", "--store", store, h.snapshot)
+    run("usher", "snapshot", "refresh", "--store", store, "--items", with_one_more_item(folder))
+    yield run("load", "swaps", "--store", store, "--swaps", 4, "--callers", 4).output
+    yield run("load", "calls", "--store", store).output
 
 
 def skew(h: Harness) -> Table:

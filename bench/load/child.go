@@ -151,6 +151,16 @@ func (c *child) usage() (cpu time.Duration, megabytes float64) {
 	return time.Duration(stat.CPUTime() * float64(time.Second)), float64(stat.ResidentMemory()) / 1e6
 }
 
+// peak returns the most megabytes that the server has had resident.
+func (c *child) peak() float64 {
+	process, err := procfs.NewProc(c.command.Process.Pid)
+	if err != nil {
+		return 0
+	}
+	status, _ := process.NewStatus()
+	return float64(status.VmHWM) / 1e6
+}
+
 // series counts the series at /metrics.
 func (c *child) series(ctx context.Context) (int, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+c.HTTP+"/metrics", nil)

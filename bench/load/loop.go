@@ -152,3 +152,7 @@ func (t target) load(ctx context.Context) (*snapshot.Snapshot, error) {
 }
 
 func anyOf(ids *dataset.IDs) string { return ids.At(rand.Int32N(int32(ids.Len()))) }
+
+func anyRating(data *dataset.Dataset) *float32 {
+	return &data.Ratings.Value[rand.IntN(data.Ratings.Len())]
+}

@@ -1,6 +1,7 @@
 // Command load measures a real `usher serve` process over loopback, and prints its figures.
 //
 //	go run ./bench/load speed    --store DIR
+//	go run ./bench/load calls    --store DIR
 //	go run ./bench/load overload --store DIR
 //	go run ./bench/load swaps    --store DIR
 //
@@ -20,6 +21,7 @@ import (
 
 type commands struct {
 	Speed    speedCommand    `cmd:"" help:"Compare calls a second with those of a bare grpc-go health check."`
+	Calls    callsCommand    `cmd:"" help:"Time each call, model and filter over gRPC and HTTP, one at a time."`
 	Overload overloadCommand `cmd:"" help:"Offer several times the rate that the server can answer."`
 	Swaps    swapsCommand    `cmd:"" help:"Swap between the store's last two snapshots under load."`
 

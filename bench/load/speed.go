@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"text/tabwriter"
 	"time"
@@ -92,9 +91,7 @@ func speedRows(peer, usher *child, data *dataset.Dataset) []*speedRow {
 		{name: "Recommend 10, a tag and a recent rating", server: usher, do: func(ctx context.Context) error {
 			_, err := usher.Recommend(ctx, &usherv1.RecommendRequest{
 				UserId: anyOf(data.Users), Filter: &usherv1.Filter{AllTags: []string{anyOf(data.Catalog.Tags)}},
-				RecentRatings: []*usherv1.RecentRating{{
-					ItemId: anyOf(data.Items), Rating: &data.Ratings.Value[rand.IntN(data.Ratings.Len())],
-				}},
+				RecentRatings: recentRatings(data, 1),
 			})
 			return err
 		}},

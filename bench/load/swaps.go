@@ -64,6 +64,7 @@ func (c *swapsCommand) Run(ctx context.Context) error {
 	rate := c.Share * peak.rate()
 	steady := openLoopFor(ctx, steadyLength, rate, swapDeadline, do)
 	seriesBefore, errBefore := usher.series(ctx)
+	steadyPeak := usher.peak()
 
 	loadCtx, stopLoad := context.WithCancel(ctx)
 	loaded := make(chan tally, 1)
@@ -86,6 +87,7 @@ func (c *swapsCommand) Run(ctx context.Context) error {
 		len(swapping.latencies), swapping.failed(), checker.wrong.Load())
 	fmt.Printf("RSS       at most %.0f MB after the first %d swaps, and %.0f MB after the last %[2]d\n",
 		slices.Max(memory[:tenth]), tenth, slices.Max(memory[len(memory)-tenth:]))
+	fmt.Printf("peak RSS  %.0f MB before any swap, and %.0f MB in all\n", steadyPeak, usher.peak())
 	fmt.Printf("series    %d before, %d after\n", seriesBefore, seriesAfter)
 	if checker.wrong.Load() > 0 {
 		return errors.New("some answers were wrong")
