@@ -105,18 +105,22 @@ type Entry struct {
 func (m *Matrix) Entries(yield func(Entry) bool) {
 	for r := range m.Rows() {
 		for at := m.Starts[r]; at < m.Starts[r+1]; at++ {
-			e := Entry{User: int32(r), Item: m.Index[at], Time: NoTime}
-			if m.Value != nil {
-				e.Value = m.Value[at]
-			}
-			if m.Time != nil {
-				e.Time = m.Time[at]
-			}
-			if !yield(e) {
+			if !yield(m.entry(r, at)) {
 				return
 			}
 		}
 	}
+}
+
+func (m *Matrix) entry(row int, at int64) Entry {
+	e := Entry{User: int32(row), Item: m.Index[at], Time: NoTime}
+	if m.Value != nil {
+		e.Value = m.Value[at]
+	}
+	if m.Time != nil {
+		e.Time = m.Time[at]
+	}
+	return e
 }
 
 // Filter returns a matrix of the same shape with the entries that keep accepts. It asks once for
