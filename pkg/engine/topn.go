@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/bits-and-blooms/bitset"
@@ -71,7 +72,8 @@ const sparseShare = 16
 // rankBy scores or bounds the candidates.
 func (e *Engine) rankBy(scorer model.Scorer, candidates *bitset.BitSet, w *workspace) ranking {
 	r := ranking{scores: w.DirtyFloats(e.data.FittedItems())}
-	if count := int(candidates.Count()); count*sparseShare < len(r.scores) {
+	count := int(candidates.Count())
+	if count*sparseShare < len(r.scores) {
 		items, scores := w.Ints(count)[:0], w.DirtyFloats(count)
 		for item := range candidates.EachSet() {
 			items = append(items, int32(item))
@@ -88,7 +90,24 @@ func (e *Engine) rankBy(scorer model.Scorer, candidates *bitset.BitSet, w *works
 	} else {
 		scorer.Score(nil, r.scores)
 	}
+	if (len(r.scores)-count)*fewShare < len(r.scores) {
+		blankOthers(r.scores, candidates)
+	}
 	return r
+}
+
+// fewShare is the share of items below which blanking those that are not candidates pays. They are
+// mostly the user's own, whose high scores would stop each scan.
+const fewShare = 4
+
+func blankOthers(scores []float32, candidates *bitset.BitSet) {
+	for w, word := range candidates.Words() {
+		for others := ^word; others != 0; others &= others - 1 {
+			if item := 64*w + bits.TrailingZeros64(others); item < len(scores) {
+				scores[item] = float32(math.NaN())
+			}
+		}
+	}
 }
 
 func fill(values []float32, value float32) {

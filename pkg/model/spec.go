@@ -58,6 +58,12 @@ type Budget struct {
 	Asked  bool             // named in --models, so not to be left out for its size
 }
 
+// SkipsExtras reports whether a model that the fast preset does without should return Extra.
+func (b Budget) SkipsExtras() bool { return b.Fast && !b.Asked }
+
+// Extra is the reason for leaving out such a model.
+const Extra LeftOut = "the preset is fast"
+
 // LeftOut is the reason why a model is not fitted, as a clause: "there are no item tags".
 type LeftOut string
 

@@ -40,8 +40,8 @@ func (o *Options) Plan(budget model.Budget) error {
 	if !(o.Doubt >= 1e-6 && o.Doubt <= 1e6) {
 		return errors.New("doubt must be from 1e-6 to 1e6")
 	}
-	if budget.Fast && !budget.Asked {
-		return model.LeftOut("the preset is fast")
+	if budget.SkipsExtras() {
+		return model.Extra
 	}
 	const storedEntries, pairs = 4 << 20, 2 << 30
 	o.Neighbours = cmp.Or(o.Neighbours, min(max(storedEntries/budget.Data.FittedItems(), 4), 24))

@@ -38,8 +38,8 @@ func (o *Options) Plan(budget model.Budget) error {
 	switch {
 	case budget.Asked:
 		return nil
-	case budget.Fast:
-		return model.LeftOut("the fast preset does not fit it")
+	case budget.SkipsExtras():
+		return model.Extra
 	case ratings > mostRatings:
 		return model.LeftOut(fmt.Sprintf("it is slow on over %d million ratings%s", mostRatings/1_000_000, hint))
 	case stored > mostStoredBytes:

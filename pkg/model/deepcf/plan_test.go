@@ -26,7 +26,7 @@ func TestPlanSizesOrLeavesOut(t *testing.T) {
 	}{
 		{model.Budget{Data: small, Memory: plenty}, 32, ""},
 		{model.Budget{Data: sized(20_000, 12_000, 150_000), Memory: plenty}, 16, ""},
-		{model.Budget{Data: small, Memory: plenty, Fast: true}, 32, "fast preset"},
+		{model.Budget{Data: small, Memory: plenty, Fast: true}, 32, "the preset is fast"},
 		{model.Budget{Data: small, Memory: 32 << 20}, 32, "memory budget"},
 		{model.Budget{Data: huge, Memory: plenty}, 32, "12 million ratings"},
 		{model.Budget{Data: huge, Fast: true, Asked: true}, 32, ""},

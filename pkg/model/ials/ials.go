@@ -46,8 +46,8 @@ func (o *Options) Plan(budget model.Budget) error {
 	case o.Epochs < 0 || !(o.Alpha >= 0 && o.RowL2 >= 0 && o.Grading >= 0):
 		return errors.New("epochs, alpha, row_l2 and grading cannot be negative")
 	}
-	if budget.Fast && !budget.Asked {
-		return model.LeftOut("the fast preset leaves it out")
+	if budget.SkipsExtras() {
+		return model.Extra
 	}
 	if o.Factors == 0 {
 		o.Factors = defaultFactors(budget)

@@ -79,8 +79,8 @@ func (o *Options) Plan(budget model.Budget) error {
 		return model.LeftOut("there are no item tags for its summary matrix")
 	case budget.Asked:
 		return nil
-	case budget.Fast:
-		return model.LeftOut("the preset is fast")
+	case budget.SkipsExtras():
+		return model.Extra
 	case !o.summary && budget.Data.Users.Len() > o.Pool:
 		return model.LeftOut(fmt.Sprintf("it is slow with more than %d users", o.Pool))
 	}

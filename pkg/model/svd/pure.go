@@ -28,12 +28,14 @@ type PureOptions struct {
 }
 
 // Plan implements model.Trainer.
-func (o *PureOptions) Plan(model.Budget) error {
+func (o *PureOptions) Plan(budget model.Budget) error {
 	switch {
 	case !(o.Grading >= 0 && o.Grading <= 100):
 		return errors.New("grading must be from 0 to 100")
 	case o.Passes < 1:
 		return errors.New("passes must be at least 1")
+	case budget.SkipsExtras():
+		return model.Extra
 	}
 	return checkRank(o.Rank)
 }

@@ -59,6 +59,8 @@ func (o *Options) Plan(budget model.Budget) error {
 		return errors.New("shrink must be from 0 to 100")
 	case o.Passes < 1:
 		return errors.New("passes must be at least 1")
+	case budget.SkipsExtras():
+		return model.Extra
 	}
 	if ratings := budget.Data.Ratings; o.Rank == 0 && (budget.Fast || ratings.Len() > searchableRatings) {
 		o.Rank = affordedRank(ratings)
