@@ -157,6 +157,6 @@ func (c *trainCommand) listFigures(console *Console, manifest *snapshot.Manifest
 	if manifest.Defaults.Predict != "" {
 		defaults = "Predict uses " + manifest.Defaults.Predict + ", and " + defaults
 	}
-	fmt.Fprintf(console.Err, "By default %s: the best on the tuning rows among the models that fold in recent ratings.\n", defaults)
+	fmt.Fprintf(console.Err, "By default %s: chosen on the tuning rows, among the models that fold in recent ratings.\n", defaults)
 	return nil
 }

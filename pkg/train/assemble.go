@@ -43,10 +43,16 @@ func (r *Run) chooseDefaults() snapshot.Defaults {
 		if !m.Info.FoldsIn {
 			continue
 		}
-		if rmse := part.TuningRMSE; rmse.Count > 0 && rmse.Value < bestRMSE {
+		// With few tuning rows some single model wins by luck, so one that combines several gives way
+		// only to a lead of a standard error.
+		var allowance float64
+		if len(m.Info.Members) > 1 {
+			allowance = 1
+		}
+		if rmse := part.TuningRMSE; rmse.Count > 0 && rmse.Value-allowance*rmse.StdErr < bestRMSE {
 			defaults.Predict, bestRMSE = m.Info.Name, rmse.Value
 		}
-		if ndcg := part.TuningNDCG; ndcg.Count > 0 && ndcg.Value > bestNDCG {
+		if ndcg := part.TuningNDCG; ndcg.Count > 0 && ndcg.Value+allowance*ndcg.StdErr > bestNDCG {
 			defaults.Recommend, bestNDCG = m.Info.Name, ndcg.Value
 		}
 	}

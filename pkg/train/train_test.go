@@ -81,6 +81,15 @@ func TestFiguresOfPureNoiseShowNoSkill(t *testing.T) {
 	}
 }
 
+func TestLuckDoesNotChooseTheDefaults(t *testing.T) {
+	for seed := range uint64(5) {
+		data := dataset.Synthetic{Users: 60, Items: 40, Ratings: 900, Seed: seed}.Build()
+		if got := mustTrain(t, planOf(t, data)).Manifest.Defaults; got.Predict != "blend" || got.Recommend != "ranker" {
+			t.Errorf("seed %d: the defaults are %+v", seed, got)
+		}
+	}
+}
+
 func TestEventsAloneLeaveOutTheRatingModels(t *testing.T) {
 	data := small(1)
 	data.Ratings, data.Events = data.Events, data.Ratings
