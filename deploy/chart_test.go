@@ -93,7 +93,7 @@ func TestChartMakesTheObjectsAskedFor(t *testing.T) {
 
 // With --help, usher refuses a flag that it does not know, and then stops.
 func TestUsherKnowsTheChartsFlags(t *testing.T) {
-	for _, o := range render(t, optional+",batch.snapshot=") {
+	for _, o := range render(t, optional) {
 		for _, c := range o.Spec.Template.Spec.Containers {
 			var args []string
 			for _, arg := range c.Args {

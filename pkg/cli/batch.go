@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/usher-rec/usher/pkg/blob"
 	"github.com/usher-rec/usher/pkg/compute/parallel"
 )
 
@@ -47,6 +49,30 @@ type batch[Input any] struct {
 	chunkSize int
 	read      func(ctx context.Context, each func(Input) error) error
 	answer    func(ctx context.Context, chunk []Input, rows *rowEncoder) error
+}
+
+// batchFlags say where and how a batch writes its rows.
+type batchFlags struct {
+	outputFlags
+	// No variable, as one that was set for train names a snapshot.
+	Output string `env:"-" placeholder:"FILE" help:"Write to this file, which appears only when it is whole."`
+}
+
+func (b batch[Input]) run(ctx context.Context, console *Console, to batchFlags, columns ...string) error {
+	if to.Output == "" {
+		return b.writeTo(ctx, to.openOutput(console.Out, columns...))
+	}
+	if blob.IsS3(to.Output) {
+		return usageError(errors.New("--output takes a local file"))
+	}
+	pending, err := pendingFile(to.Output)
+	if err != nil {
+		return err
+	}
+	if err = b.writeTo(ctx, to.openOutput(pending, columns...)); err == nil {
+		err = pending.CloseAtomicallyReplace()
+	}
+	return errors.Join(err, pending.Cleanup())
 }
 
 func (b batch[Input]) writeTo(ctx context.Context, out *output) error {

@@ -16,7 +16,7 @@ type predictCommand struct {
 	Shard shard    `placeholder:"I/N" help:"Answer only for share I of the users, from 0 to N-1."`
 	idFileFlags
 	subjectFlags
-	outputFlags
+	batchFlags
 	backendFlags
 }
 
@@ -46,7 +46,7 @@ func (c *predictCommand) Run(ctx context.Context, console *Console) error {
 		answer: func(ctx context.Context, pairs []pair, rows *rowEncoder) error {
 			return c.predict(ctx, backend, pairs, rows, ignored)
 		},
-	}.writeTo(ctx, c.openOutput(console.Out, "user", "item", "rating", "source", "model", "snapshot"))
+	}.run(ctx, console, c.batchFlags, "user", "item", "rating", "source", "model", "snapshot")
 }
 
 func (c *predictCommand) readPairs(ctx context.Context, console *Console, each func(pair) error) error {

@@ -60,7 +60,7 @@ func (f *publishFlags) unchanged(ctx context.Context, console *Console, fingerpr
 		return false, err
 	}
 	if s == nil {
-		pending, err := pendingSnapshotFile(f.Output)
+		pending, err := pendingFile(f.Output)
 		if err != nil {
 			return false, err
 		}
@@ -98,8 +98,8 @@ func (f *publishFlags) publish(ctx context.Context, console *Console, snap *snap
 	return errors.Join(verdict, err)
 }
 
-// pendingSnapshotFile returns a file that replaces the one at path only when it is whole.
-func pendingSnapshotFile(path string) (*renameio.PendingFile, error) {
+// pendingFile returns a file that replaces the one at path only when it is whole.
+func pendingFile(path string) (*renameio.PendingFile, error) {
 	if blob.IsS3(path) {
 		return nil, usageError(errors.New("--output takes a local file; publish to S3 with --store"))
 	}
@@ -114,7 +114,7 @@ func pendingSnapshotFile(path string) (*renameio.PendingFile, error) {
 }
 
 func writeSnapshotFile(console *Console, path, id string, write func(io.Writer) error) error {
-	pending, err := pendingSnapshotFile(path)
+	pending, err := pendingFile(path)
 	if err != nil {
 		return err
 	}

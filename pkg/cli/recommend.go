@@ -21,7 +21,7 @@ type recommendCommand struct {
 	idFileFlags
 	subjectFlags
 	listFlags
-	outputFlags
+	batchFlags
 	backendFlags
 }
 
@@ -77,7 +77,7 @@ func (c *recommendCommand) Run(ctx context.Context, console *Console) error {
 			}
 			return nil
 		},
-	}.writeTo(ctx, c.openOutput(console.Out, columns...))
+	}.run(ctx, console, c.batchFlags, columns...)
 }
 
 func (c *recommendCommand) readUsers(ctx context.Context, console *Console, backend *backend, each func(string) error) error {

@@ -13,7 +13,7 @@ type similarCommand struct {
 	AllItems bool     `help:"A list for each item of the snapshot."`
 	Shard    shard    `placeholder:"I/N" help:"Answer only for share I of the items, from 0 to N-1."`
 	listFlags
-	outputFlags
+	batchFlags
 	backendFlags
 }
 
@@ -42,7 +42,7 @@ func (c *similarCommand) Run(ctx context.Context, console *Console) error {
 			}
 			return nil
 		},
-	}.writeTo(ctx, c.openOutput(console.Out, "seed", "item", "rank", "score", "title", "source", "model", "snapshot"))
+	}.run(ctx, console, c.batchFlags, "seed", "item", "rank", "score", "title", "source", "model", "snapshot")
 }
 
 // writeList answers for one item of a batch, or else for the basket, which seed then names.
