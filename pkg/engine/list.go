@@ -32,7 +32,7 @@ func (e *Engine) Recommend(ctx context.Context, request ListRequest) (List, erro
 	}
 
 	query := h.queryFor(m)
-	hasHistory := query.Ratings.Len()+query.Events.Len() > 0
+	hasHistory := query.Len() > 0
 	switch {
 	case m.Name == model.Popular || m.Name == model.Trending && hasHistory:
 		l.addModel(m, query, e.used, Popular)

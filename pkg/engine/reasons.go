@@ -10,7 +10,7 @@ const reasonsPerItem = 2
 
 // explain gives each personalised item the likes of the user that it most resembles.
 func (e *Engine) explain(l *lister, user model.Query) {
-	likes := l.w.Ints(user.Ratings.Len() + user.Events.Len())[:0]
+	likes := l.w.Ints(user.Len())[:0]
 	for j, item := range user.Ratings.Index {
 		if user.Ratings.Value[j] >= e.data.Relevant {
 			likes = append(likes, item)

@@ -11,6 +11,9 @@ type Query struct {
 	Changed bool        // the rows differ from training, so fold in; always true when User is -1
 }
 
+// Len is the length of the history.
+func (q Query) Len() int { return q.Ratings.Len() + q.Events.Len() }
+
 // StoredQuery is the query for a user exactly as the data has them.
 func StoredQuery(data *dataset.Dataset, user int32) Query {
 	return Query{User: user, Ratings: data.Ratings.Row(int(user)), Events: data.Events.Row(int(user))}

@@ -35,8 +35,7 @@ func (c *chain) estimate() estimate {
 	swapBiases(e.items, e.itemBias)
 	kernel.Axpy(c.precision, c.items.trust, e.itemPrecision)
 
-	counts := linalg.Dense{Rows: e.users.Rows, Cols: 1, Data: c.users.counts}
-	average := scaled(linalg.TransposeMul(counts, e.users), 1/float32(max(c.users.ratings.Len(), 1))).Data
+	average := c.users.average(e.users)
 	for user := range e.users.Rows {
 		kernel.Axpy(-1, average, e.users.Row(user))
 	}
@@ -45,6 +44,12 @@ func (c *chain) estimate() estimate {
 		e.itemBias[item] += kernel.Dot(average, e.items.Row(item))
 	}
 	return e
+}
+
+// average returns the mean of a table's rows, each counted by its ratings.
+func (s *side) average(table linalg.Dense) []float32 {
+	counts := linalg.Dense{Rows: table.Rows, Cols: 1, Data: s.counts}
+	return scaled(linalg.TransposeMul(counts, table), 1/float32(max(s.ratings.Len(), 1))).Data
 }
 
 // posterior is the running mean of the sweeps' predictions. Their factors cannot simply be averaged,
@@ -114,11 +119,12 @@ func (p *posterior) factors(c *chain) *form.Factors {
 	precision := narrow(invert(factorise(widen(p.covariance))))
 	shifts := linalg.Mul(scaled(p.weights, c.deviation), precision)
 	byDirection := linalg.Dense{Rows: c.loadings.Cols, Cols: shifts.Cols, Data: shifts.Data[firstDirection*shifts.Cols:]}
+	pull := &form.Pull{Activity: shifts.Row(activityFeature), Items: linalg.Mul(c.loadings, byDirection)}
+	pull.Fewest, pull.Usual = int(form.LengthsOf(c.data).Shortest), c.items.average(pull.Items)
 	return &form.Factors{
 		Users: scaled(p.users, c.deviation), Items: clone(p.items), ItemBias: biases,
 		FoldIn: &form.FoldIn{
-			Precision: precision.Data, Shift: shifts.Row(constantFeature), Weights: weights, Trained: c.data,
-			Pull: &form.Pull{Activity: shifts.Row(activityFeature), Items: linalg.Mul(c.loadings, byDirection)},
+			Precision: precision.Data, Shift: shifts.Row(constantFeature), Weights: weights, Trained: c.data, Pull: pull,
 		},
 	}
 }

@@ -65,7 +65,7 @@ func (g Grades) merge(ratings, events, graded dataset.Row) {
 
 // History returns a query's ratings and events as one row of grades, which the caller may change.
 func (g Grades) History(q model.Query, scratch *model.Scratch) dataset.Row {
-	n := q.Ratings.Len() + q.Events.Len()
+	n := q.Len()
 	graded := dataset.Row{Index: scratch.Ints(n), Value: scratch.DirtyFloats(n)}
 	g.merge(q.Ratings, q.Events, graded)
 	return graded

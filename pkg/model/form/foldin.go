@@ -33,6 +33,9 @@ type FoldIn struct {
 type Pull struct {
 	Activity []float32
 	Items    linalg.Dense
+	// A history of fewer than Fewest is padded with Usual rows, since the terms were not fitted on any so short.
+	Fewest int
+	Usual  []float32
 }
 
 // PullTerms returns the multiples of Pull.Activity and of each row of Pull.Items for a history of n.
@@ -42,7 +45,8 @@ func PullTerms(n int) (activity, share float32) {
 
 // add adds a multiple of a history's pull to shift.
 func (p *Pull) add(multiple float32, q model.Query, shift []float32, scratch *model.Scratch) {
-	activity, share := PullTerms(q.Ratings.Len() + q.Events.Len())
+	activity, share := PullTerms(max(q.Len(), p.Fewest))
+	kernel.Axpy(multiple*share*float32(max(p.Fewest-q.Len(), 0)), p.Usual, shift)
 	kernel.Axpy(multiple*activity, p.Activity, shift)
 	shares := scratch.DirtyFloats(max(q.Ratings.Len(), q.Events.Len()))
 	for j := range shares {
@@ -112,6 +116,8 @@ func (p *FoldIn) encode(arrays model.Arrays) {
 	}
 	if p.Pull != nil {
 		arrays["fold.activity"] = model.Array{Floats: p.Pull.Activity}
+		arrays["fold.fewest"] = model.Array{Ints: []int32{int32(p.Pull.Fewest)}}
+		arrays["fold.usual"] = model.Array{Floats: p.Pull.Usual}
 		arrays.PutDense("fold.pull", p.Pull.Items)
 	}
 	if p.Trained != nil {
@@ -136,7 +142,10 @@ func decodeFoldIn(s *Stored, items linalg.Dense) *FoldIn {
 		s.Require(!slices.ContainsFunc(p.Weights, negative), "fold.weights", "a weight is negative")
 	}
 	if s.Has("fold.pull") {
-		p.Pull = &Pull{Activity: s.Floats("fold.activity", items.Cols), Items: s.Dense("fold.pull", items.Rows)}
+		p.Pull = &Pull{
+			Activity: s.Floats("fold.activity", items.Cols), Items: s.Dense("fold.pull", items.Rows),
+			Fewest: s.Int("fold.fewest", 0, math.MaxInt32), Usual: s.Floats("fold.usual", items.Cols),
+		}
 		s.Require(p.Pull.Items.Cols == items.Cols, "fold.pull", "its rank differs from the items'")
 	}
 	if s.Has("fold.anchored") {

@@ -19,6 +19,8 @@ type Ranker struct {
 	Lengths   Lengths
 	ItemScale []float32 // by item; not negative
 	Liking    *Liking   // nil without a rating model
+	// Short, if set, scores the histories below Lengths.Shortest, such as a visitor's first ratings.
+	Short *Ranker
 }
 
 // Picker is a model of what users pick. Its weight is exp(Level + Trend·length), where length is that
@@ -27,15 +29,6 @@ type Picker struct {
 	Name         string
 	Model        model.Model
 	Level, Trend float32
-}
-
-// Lengths measures histories on a logarithmic scale, within the range that the weights were fitted on.
-type Lengths struct{ Shortest, Typical, Longest float32 }
-
-// Of returns the length of a query's history; a typical one has 0.
-func (l Lengths) Of(q model.Query) float64 {
-	n := min(max(float32(q.Ratings.Len()+q.Events.Len()), l.Shortest), l.Longest)
-	return math.Log(float64(n / l.Typical))
 }
 
 // Liking is the logistic function of Offset + Slope·(predicted rating − Centre).
@@ -67,6 +60,9 @@ type weightedScorer struct {
 
 // For implements model.Model.
 func (r *Ranker) For(q model.Query, scratch *model.Scratch) model.Scorer {
+	if r.Short != nil && float32(q.Len()) < r.Lengths.Shortest {
+		return r.Short.For(q, scratch)
+	}
 	s := &rankerScorer{
 		Ranker: r, scratch: scratch, sums: scratch.Floats(len(r.ItemScale)), others: make([]weightedScorer, 0, len(r.Pickers)),
 	}
@@ -135,34 +131,52 @@ func (s *rankerScorer) Bound(out []float32) {
 // A member's numbers are stored under its name, after one of these.
 const pickerPrefix, likingPrefix = "picker.", "liking."
 
+// ShortPrefix starts the names of all that belongs to Ranker.Short.
+const ShortPrefix = "short."
+
 // Encode implements model.Model.
 func (r *Ranker) Encode() (string, model.Arrays) {
-	arrays := model.Arrays{
-		"item_scale": {Floats: r.ItemScale},
-		"lengths":    {Floats: []float32{r.Lengths.Shortest, r.Lengths.Typical, r.Lengths.Longest}},
-	}
-	for _, p := range r.Pickers {
-		arrays[pickerPrefix+p.Name] = model.Array{Floats: []float32{p.Level, p.Trend}}
-	}
-	if l := r.Liking; l != nil {
-		arrays[likingPrefix+l.Name] = model.Array{Floats: []float32{l.Centre, l.Slope, l.Offset}}
+	arrays := model.Arrays{}
+	r.encode(arrays, "")
+	if r.Short != nil {
+		r.Short.encode(arrays, ShortPrefix)
 	}
 	return rankerForm, arrays
 }
 
+func (r *Ranker) encode(arrays model.Arrays, prefix string) {
+	put := func(name string, values ...float32) { arrays[prefix+name] = model.Array{Floats: values} }
+	put("item_scale", r.ItemScale...)
+	put("lengths", r.Lengths.Shortest, r.Lengths.Typical, r.Lengths.Longest)
+	for _, p := range r.Pickers {
+		put(pickerPrefix+p.Name, p.Level, p.Trend)
+	}
+	if l := r.Liking; l != nil {
+		put(likingPrefix+l.Name, l.Centre, l.Slope, l.Offset)
+	}
+}
+
 func decodeRanker(s *Stored) model.Model {
-	r := &Ranker{ItemScale: s.Floats("item_scale", s.Data.FittedItems())}
-	s.Require(!slices.ContainsFunc(r.ItemScale, func(v float32) bool { return v < 0 }), "item_scale", "a scale is negative")
-	if v := s.Floats("lengths", 3); s.Err == nil {
+	r := decodeRankerAt(s, "")
+	if s.Has(ShortPrefix + "lengths") {
+		r.Short = decodeRankerAt(s, ShortPrefix)
+	}
+	return r
+}
+
+func decodeRankerAt(s *Stored, prefix string) *Ranker {
+	r := &Ranker{ItemScale: s.Floats(prefix+"item_scale", s.Data.FittedItems())}
+	s.Require(!slices.ContainsFunc(r.ItemScale, negative), prefix+"item_scale", "a scale is negative")
+	if v := s.Floats(prefix+"lengths", 3); s.Err == nil {
 		r.Lengths = Lengths{v[0], v[1], v[2]}
-		s.Require(v[0] > 0 && slices.IsSorted(v), "lengths", "they are out of order")
+		s.Require(v[0] > 0 && slices.IsSorted(v), prefix+"lengths", "they are out of order")
 	}
 	for _, array := range slices.Sorted(maps.Keys(s.Arrays)) {
-		if name, ok := strings.CutPrefix(array, pickerPrefix); ok {
+		if name, ok := strings.CutPrefix(array, prefix+pickerPrefix); ok {
 			if v := s.Floats(array, 2); s.Err == nil {
 				r.Pickers = append(r.Pickers, Picker{name, s.member(name), v[0], v[1]})
 			}
-		} else if name, ok := strings.CutPrefix(array, likingPrefix); ok {
+		} else if name, ok := strings.CutPrefix(array, prefix+likingPrefix); ok {
 			if v := s.Floats(array, 3); s.Err == nil {
 				r.Liking = &Liking{name, s.member(name), v[0], v[1], v[2]}
 			}

@@ -45,8 +45,8 @@ type candidate struct {
 	liked bool
 }
 
-// gather draws up shortlists for at most limit users with held-out likes.
-func gather(ctx context.Context, job model.Job, limit int) *examples {
+// gather draws up shortlists for the judges.
+func gather(ctx context.Context, job model.Job, judges []judge, lengths form.Lengths) *examples {
 	absent := func(name string) bool { return job.Members[name] == nil }
 	e := &examples{pickers: slices.DeleteFunc(pickerNames(), absent)}
 	_, e.deviation = job.Data.Moments()
@@ -54,7 +54,7 @@ func gather(ctx context.Context, job model.Job, limit int) *examples {
 		e.rater = raters[0]
 	}
 
-	judges, lengths, standings := judgesOf(job, limit), lengthsOf(job.Data), standingsOf(job.Data)
+	standings := standingsOf(job.Data)
 	lists, tops := make([]shortlist, len(judges)), make([][mostPickers]float64, len(judges))
 	newLister := func() *lister {
 		return &lister{examples: e, job: job, lengths: lengths, standings: standings, strongest: cooccur.NewStrongest(nominees)}
@@ -93,29 +93,6 @@ func (e *examples) standardise() {
 	}
 }
 
-// judge is a user with a history, and the held-out items that they liked.
-type judge struct {
-	query model.Query
-	likes []int32
-}
-
-// judgesOf returns at most limit judges, evenly spread over the users.
-func judgesOf(job model.Job, limit int) []judge {
-	var judges []judge
-	liked := job.Tuning.Ratings.Filter(func(e dataset.Entry) bool { return e.Value >= job.Data.Relevant })
-	for user := range liked.Rows() {
-		q, likes := model.StoredQuery(job.Data, int32(user)), slices.Concat(liked.Row(user).Index, job.Tuning.Events.Row(user).Index)
-		if len(likes) > 0 && q.Ratings.Len()+q.Events.Len() > 0 {
-			judges = append(judges, judge{q, likes})
-		}
-	}
-	kept := min(limit, len(judges))
-	for j := range kept {
-		judges[j] = judges[j*len(judges)/kept]
-	}
-	return judges[:kept]
-}
-
 // lister is one worker's state.
 type lister struct {
 	*examples
@@ -134,7 +111,7 @@ func (l *lister) shortlist(j judge) (list shortlist, tops [mostPickers]float64) 
 	for p, name := range l.pickers {
 		scores[p] = l.scratch.DirtyFloats(len(l.standings))
 		l.job.Members[name].For(j.query, &l.scratch).Score(nil, scores[p])
-		best := l.nominate(scores[p], j.query)
+		best := l.nominate(scores[p], j.seen)
 		items = append(items, best.Index...)
 		for _, score := range best.Value {
 			tops[p] += float64(score) / nominees

@@ -74,7 +74,7 @@ func TestLogitsAreThoseOfTheServedScores(t *testing.T) {
 	e, job := planted(1), model.Job{Data: data, Members: map[string]model.Model{}}
 	e.units, e.deviation = [mostPickers]float64{0.5, 2, 100, 3}, 4
 	query, list, standings := model.StoredQuery(data, 0), e.lists[0], standingsOf(data)
-	list.length = lengthsOf(data).Of(query)
+	list.length = form.LengthsOf(data).Of(query)
 	member := func(score func(c *candidate) float32) model.Model {
 		f := &form.Factors{Users: linalg.NewDense(data.Users.Len(), 0), Items: linalg.NewDense(len(standings), 0)}
 		for item := range standings {
@@ -94,7 +94,7 @@ func TestLogitsAreThoseOfTheServedScores(t *testing.T) {
 
 	logits, scores := make([]float64, len(list.candidates)), make([]float32, len(standings))
 	f.logits(list, logits, make([]float32, len(logits)*width))
-	build(job, e.choices(f)).For(query, new(model.Scratch)).Score(nil, scores)
+	build(job, e.choices(f), form.LengthsOf(data)).For(query, new(model.Scratch)).Score(nil, scores)
 	for item, score := range scores {
 		if got, want := math.Log(float64(score/scores[0])), logits[item]-logits[0]; !(math.Abs(got-want) < 1e-3) {
 			t.Errorf("item %d: served %v, learned %v", item, got, want)

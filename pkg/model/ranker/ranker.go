@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
+	"strings"
 
 	"github.com/usher-rec/usher/pkg/dataset"
 	"github.com/usher-rec/usher/pkg/model"
@@ -53,14 +53,44 @@ func (o *Options) Plan(budget model.Budget) error {
 
 // Fit implements model.Trainer.
 func (o *Options) Fit(ctx context.Context, job model.Job) (model.Model, model.Choices, error) {
-	choices := job.Fixed
+	lengths, choices := form.LengthsOf(job.Data), job.Fixed
 	if !job.Finishing() {
-		examples := gather(ctx, job, o.Users)
+		judges := judgesOf(job, o.Users)
+		choices = o.choose(ctx, job, judges, lengths)
 		job.Progress(1, 2)
-		choices = examples.choices(examples.learn(ctx, o.LeastGain))
+		if lengths.Shortest > 2 {
+			short := shortLengths(lengths)
+			for name, value := range o.choose(ctx, job, shorten(judges, int(short.Longest), job.Seed), short) {
+				choices[form.ShortPrefix+name] = value
+			}
+		}
+	}
+	r := build(job, choices, lengths)
+	if short := shortChoices(choices); len(short) > 0 {
+		r.Short = build(job, short, shortLengths(lengths))
 	}
 	job.Progress(2, 2)
-	return build(job, choices), choices, ctx.Err()
+	return r, choices, ctx.Err()
+}
+
+func (o *Options) choose(ctx context.Context, job model.Job, judges []judge, lengths form.Lengths) model.Choices {
+	examples := gather(ctx, job, judges, lengths)
+	return examples.choices(examples.learn(ctx, o.LeastGain))
+}
+
+// shortLengths is the range below that of the stored histories.
+func shortLengths(stored form.Lengths) form.Lengths {
+	return form.Lengths{Shortest: 1, Typical: float32(math.Sqrt(float64(stored.Shortest))), Longest: stored.Shortest}
+}
+
+func shortChoices(all model.Choices) model.Choices {
+	short := model.Choices{}
+	for name, value := range all {
+		if name, ok := strings.CutPrefix(name, form.ShortPrefix); ok {
+			short[name] = value
+		}
+	}
+	return short
 }
 
 // The choices, besides each picker's weight under its own name and the rating model's slope under its.
@@ -72,8 +102,8 @@ const (
 )
 
 // build returns the model that the choices describe, over the job's members.
-func build(job model.Job, choices model.Choices) *form.Ranker {
-	r := &form.Ranker{Lengths: lengthsOf(job.Data), ItemScale: make([]float32, job.Data.FittedItems())}
+func build(job model.Job, choices model.Choices, lengths form.Lengths) *form.Ranker {
+	r := &form.Ranker{Lengths: lengths, ItemScale: make([]float32, job.Data.FittedItems())}
 	for item, s := range standingsOf(job.Data) {
 		r.ItemScale[item] = float32(math.Exp(choices[countPower]*float64(s.logCount) + choices[likedPower]*float64(s.logShare)))
 	}
@@ -113,20 +143,4 @@ func standingsOf(data *dataset.Dataset) []standing {
 		standings[item] = standing{float32(math.Log1p(count)), float32(math.Log(share))}
 	}
 	return standings
-}
-
-// lengthsOf returns the median length of a history, and the range without the outer fiftieths.
-func lengthsOf(data *dataset.Dataset) form.Lengths {
-	var lengths []int
-	for user := range data.Ratings.Rows() {
-		if n := data.Ratings.Row(user).Len() + data.Events.Row(user).Len(); n > 0 {
-			lengths = append(lengths, n)
-		}
-	}
-	if len(lengths) == 0 {
-		lengths = []int{1}
-	}
-	slices.Sort(lengths)
-	n := len(lengths)
-	return form.Lengths{Shortest: float32(lengths[n/50]), Typical: float32(lengths[n/2]), Longest: float32(lengths[n-1-n/50])}
 }
