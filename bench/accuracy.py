@@ -2,6 +2,7 @@
 
 import csv
 import json
+import random
 import shutil
 import statistics
 import urllib.request
@@ -81,10 +82,15 @@ def fold_in(h: Harness) -> Table:
             request = urllib.request.Request(f"http://{address}/v1/{route}", json.dumps(body).encode(), {"Content-Type": "application/json"})
             return json.load(urllib.request.urlopen(request))
 
-        for label, count, model in [("All in the request", None, ""), ("The first five", 5, ""), ("None: `popular`", 0, "popular")]:
+        for label, choose, model in [
+            ("All in the request", list, ""),
+            ("Five at random", lambda rows: random.Random(0).sample(rows, 5), ""),
+            ("The earliest five", lambda rows: rows[:5], ""),
+            ("None: item averages and `popular`", lambda rows: [], "popular"),
+        ]:
             ratings, lists = ["user,item,rating"], ["user,item"]
             for user in sorted(strangers & asked.keys()):
-                recent, seen = history[user][:count], [entry["item_id"] for entry in history[user]]
+                recent, seen = choose(history[user]), [entry["item_id"] for entry in history[user]]
                 predictions = call("predict", recent_ratings=recent, item_ids=asked[user])["predictions"]
                 ratings += [f"{user},{item},{p['rating']}" for item, p in zip(asked[user], predictions)]
                 items = call("recommend", recent_ratings=recent, model=model, filter={"exclude_item_ids": seen})["items"]

@@ -19,7 +19,7 @@ func TestTheCommandsThatDemoPrintsWork(t *testing.T) {
 	messages, printed := io.Pipe()
 	exit := make(chan int, 1)
 	go func() {
-		defer printed.Close()
+		defer func() { _ = printed.Close() }()
 		exit <- cli.Run(ctx, []string{"demo", "--grpc-addr", "127.0.0.1:0", "--http-addr", "127.0.0.1:0"}, &cli.Console{Out: io.Discard, Err: printed})
 	}()
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/usher-rec/usher/pkg/blob"
+	"github.com/usher-rec/usher/pkg/model/form"
 	"github.com/usher-rec/usher/pkg/snapshot"
 	"github.com/usher-rec/usher/pkg/train"
 )
@@ -145,7 +146,9 @@ func (c *trainCommand) listFigures(console *Console, manifest *snapshot.Manifest
 	for _, m := range manifest.Models {
 		var choices []string
 		for _, name := range slices.Sorted(maps.Keys(m.Choices)) {
-			choices = append(choices, fmt.Sprintf("%s=%.3g", name, m.Choices[name]))
+			if !strings.HasPrefix(name, form.ShortPrefix) { // they would double the widest cell
+				choices = append(choices, fmt.Sprintf("%s=%.3g", name, m.Choices[name]))
+			}
 		}
 		out.row(textCell(m.Name), figure(m.Figures.RMSE), figure(m.Figures.MAE), figure(m.Figures.NDCG),
 			floatCell(m.Seconds), textCell(strings.Join(choices, " ")))

@@ -105,14 +105,15 @@ type Entry struct {
 func (m *Matrix) Entries(yield func(Entry) bool) {
 	for r := range m.Rows() {
 		for at := m.Starts[r]; at < m.Starts[r+1]; at++ {
-			if !yield(m.entry(r, at)) {
+			if !yield(m.Entry(r, at)) {
 				return
 			}
 		}
 	}
 }
 
-func (m *Matrix) entry(row int, at int64) Entry {
+// Entry returns the cell at a place within a row.
+func (m *Matrix) Entry(row int, at int64) Entry {
 	e := Entry{User: int32(row), Item: m.Index[at], Time: NoTime}
 	if m.Value != nil {
 		e.Value = m.Value[at]

@@ -94,7 +94,7 @@ func (s *rowSorter) sort(m *Matrix, user int, merge func(sofar, later float32) f
 	}
 	slices.Sort(s.keys)
 	for _, key := range s.keys {
-		s.entries = append(s.entries, m.entry(user, start+int64(uint32(key))))
+		s.entries = append(s.entries, m.Entry(user, start+int64(uint32(key))))
 	}
 	at := start
 	for rest := s.entries; len(rest) > 0; at++ {

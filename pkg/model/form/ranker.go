@@ -19,7 +19,7 @@ type Ranker struct {
 	Lengths   Lengths
 	ItemScale []float32 // by item; not negative
 	Liking    *Liking   // nil without a rating model
-	// Short, if set, scores the histories below Lengths.Shortest, such as a visitor's first ratings.
+	// Short, if set, scores a stranger whose history is below Lengths.Shortest.
 	Short *Ranker
 }
 
@@ -60,7 +60,7 @@ type weightedScorer struct {
 
 // For implements model.Model.
 func (r *Ranker) For(q model.Query, scratch *model.Scratch) model.Scorer {
-	if r.Short != nil && float32(q.Len()) < r.Lengths.Shortest {
+	if r.Short != nil && q.User < 0 && float32(q.Len()) < r.Lengths.Shortest {
 		return r.Short.For(q, scratch)
 	}
 	s := &rankerScorer{

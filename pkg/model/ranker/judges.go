@@ -1,6 +1,7 @@
 package ranker
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -34,21 +35,43 @@ func judgesOf(job model.Job, limit int) []judge {
 }
 
 // shorten returns the judges as strangers who have given only a few of their rows, from 1 to longest.
-// The stored histories alone cannot show how little such a few deserve to be trusted.
-func shorten(judges []judge, longest int, seed uint64) []judge {
-	random, short := rand.New(rand.NewPCG(seed, 0)), slices.Clone(judges)
+// The stored histories alone cannot show how little such a few deserve to be trusted. Half give their
+// earliest rows, which are more alike than a sample and so tell less.
+func shorten(judges []judge, longest int, job model.Job) []judge {
+	random, short := rand.New(rand.NewPCG(job.Seed, 0)), slices.Clone(judges)
 	for j := range short {
-		whole, given := short[j].seen, model.Query{User: -1, Changed: true}
-		places := random.Perm(whole.Len())[:min(int(math.Pow(float64(longest), random.Float64())), whole.Len())]
-		slices.Sort(places)
-		for _, place := range places {
-			from, to := whole.Ratings, &given.Ratings
-			if place >= from.Len() {
-				from, to, place = whole.Events, &given.Events, place-from.Len()
+		rows := rowsOf(job.Data, short[j].seen.User)
+		random.Shuffle(len(rows), func(a, b int) { rows[a], rows[b] = rows[b], rows[a] })
+		if j%2 == 0 {
+			slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.Time, b.Time) })
+		}
+		rows = rows[:min(int(math.Pow(float64(longest), random.Float64())), len(rows))]
+		slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(a.Item, b.Item) })
+		given := model.Query{User: -1, Changed: true}
+		for _, r := range rows {
+			to := &given.Events
+			if r.rated {
+				to = &given.Ratings
 			}
-			to.Index, to.Value = append(to.Index, from.Index[place]), append(to.Value, from.Value[place])
+			to.Index, to.Value = append(to.Index, r.Item), append(to.Value, r.Value)
 		}
 		short[j].query = given
 	}
 	return short
+}
+
+// row is a rating, or else an event.
+type row struct {
+	dataset.Entry
+	rated bool
+}
+
+func rowsOf(data *dataset.Dataset, user int32) []row {
+	var rows []row
+	for _, m := range []*dataset.Matrix{data.Ratings, data.Events} {
+		for at := m.Starts[user]; at < m.Starts[user+1]; at++ {
+			rows = append(rows, row{m.Entry(int(user), at), m == data.Ratings})
+		}
+	}
+	return rows
 }

@@ -60,7 +60,7 @@ func (o *Options) Fit(ctx context.Context, job model.Job) (model.Model, model.Ch
 		job.Progress(1, 2)
 		if lengths.Shortest > 2 {
 			short := shortLengths(lengths)
-			for name, value := range o.choose(ctx, job, shorten(judges, int(short.Longest), job.Seed), short) {
+			for name, value := range o.choose(ctx, job, shorten(judges, int(short.Longest), job), short) {
 				choices[form.ShortPrefix+name] = value
 			}
 		}

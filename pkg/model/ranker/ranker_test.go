@@ -1,6 +1,7 @@
 package ranker_test
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -58,24 +59,34 @@ func TestOnMovieLens(t *testing.T) {
 	}
 
 	without := serve(t, data.Filter(func(e dataset.Entry) bool { return !stranger(e.User) }), nil, "ranker", "ease", "ials")
-	got, trainedIn := sent(t, without, "ranker", data, strangers, data.FittedItems()), stored(trained, "ranker", strangers)
+	got, trainedIn := sent(t, without, "ranker", data, strangers, data.FittedItems(), false), stored(trained, "ranker", strangers)
 	if t.Logf("folded in %.4f, trained in %.4f", got, trainedIn); got < 0.95*trainedIn {
 		t.Error("fold-in loses over 5%")
 	}
-	got, popular := sent(t, without, "ranker", data, strangers, 5), sent(t, without, model.Popular, data, strangers, 5)
-	if t.Logf("with five ratings %.4f, and popular has %.4f", got, popular); got <= popular {
-		t.Error("five ratings do not beat popular")
+	for _, earliest := range []bool{false, true} {
+		got, popular := sent(t, without, "ranker", data, strangers, 5, earliest), sent(t, without, model.Popular, data, strangers, 5, earliest)
+		if t.Logf("with five ratings (the earliest: %t) %.4f, and popular has %.4f", earliest, got, popular); got <= popular {
+			t.Error("five ratings do not beat popular")
+		}
 	}
 }
 
-// sent returns the NDCG@10 of visitors whose requests carry up to limit of their ratings in data.
-func sent(t *testing.T, e *engine.Engine, name string, data *dataset.Dataset, judges []measure.Judge, limit int) float64 {
+// sent returns the NDCG@10 of visitors whose requests carry up to limit of their ratings in data, and
+// exclude the rest.
+func sent(t *testing.T, e *engine.Engine, name string, data *dataset.Dataset, judges []measure.Judge, limit int, earliest bool) float64 {
 	random, lists := rand.New(rand.NewPCG(1, 2)), measure.Lists{N: 10, Judges: judges, Items: make([][]string, len(judges))}
 	for j, judge := range judges {
-		row, request := data.Ratings.Row(int(data.Users.Index(judge.UserID))), engine.ListRequest{Count: 10}
-		request.Model = name
-		for _, at := range random.Perm(row.Len())[:min(limit, row.Len())] {
-			request.Recent = append(request.Recent, engine.Recent{ItemID: data.Items.At(row.Index[at]), Rating: row.Value[at], Rated: true})
+		user, request := data.Users.Index(judge.UserID), engine.ListRequest{Count: 10, Subject: engine.Subject{Model: name}}
+		row, times := data.Ratings.Row(int(user)), data.Ratings.Time[data.Ratings.Starts[user]:]
+		order := random.Perm(row.Len())
+		if earliest {
+			slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(times[a], times[b]) })
+		}
+		for _, at := range order {
+			id := data.Items.At(row.Index[at])
+			if request.Filter.Exclude = append(request.Filter.Exclude, id); len(request.Recent) < limit {
+				request.Recent = append(request.Recent, engine.Recent{ItemID: id, Rating: row.Value[at], Rated: true})
+			}
 		}
 		list, err := e.Recommend(t.Context(), request)
 		if err != nil {
