@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"runtime"
+	"strconv"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -64,11 +67,25 @@ func Run(ctx context.Context, args []string, console *Console) int {
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(console.Err, "usher:", err)
+	fmt.Fprintln(console.Err, "usher:", withoutPasswords(err.Error(), args))
 	if coded, ok := errors.AsType[exitError](err); ok {
 		return coded.code
 	}
 	return exitFailure
+}
+
+// passwords finds the secret part of a connection string.
+var passwords = regexp.MustCompile(`://[^:@]*(:.+@)|(password\s*=.+)`)
+
+// withoutPasswords guards against a connection string given in the wrong place, which an error would quote.
+func withoutPasswords(message string, args []string) string {
+	for _, arg := range args {
+		for _, match := range passwords.FindAllStringSubmatch(arg, -1) {
+			secret := match[1] + match[2]
+			message = strings.NewReplacer(secret, "…", strings.Trim(strconv.Quote(secret), `"`), "…").Replace(message)
+		}
+	}
+	return message
 }
 
 func run(ctx context.Context, args []string, console *Console, options ...kong.Option) error {
