@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"runtime/debug"
 	"sync"
@@ -246,8 +247,14 @@ func (f *Follower) load(ctx context.Context, e Entry) (err error) {
 	f.garbage = true
 	ctx, cancel := context.WithTimeout(ctx, f.options.Deadline)
 	defer cancel()
+	answering := f.serving.ID != ""
 	snap, err := within(ctx, f.options.Deadline, f.reads, func(ctx context.Context) (*snapshot.Snapshot, error) {
-		return f.store.Load(ctx, e)
+		return readWhole(ctx, f.store, e, func(r io.Reader, size int64) (*snapshot.Snapshot, error) {
+			if answering {
+				r = paced(ctx, r)
+			}
+			return snapshot.Read(r, size)
+		})
 	})
 	if err != nil {
 		return err
