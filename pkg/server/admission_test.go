@@ -83,7 +83,7 @@ func TestAdmissionBoundsTheBytesThatWait(t *testing.T) {
 }
 
 func TestGCPercent(t *testing.T) {
-	for live, want := range map[uint64]int{0: 400, 32 << 20: 100, 64 << 20: 50, 10 << 30: 10} {
+	for live, want := range map[uint64]int{0: 400, 32 << 20: 100, 64 << 20: 50, 10 << 30: 3} {
 		if got := gcPercent(live); got != want {
 			t.Errorf("with %d bytes live: got %d, want %d", live, got, want)
 		}

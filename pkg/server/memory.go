@@ -10,7 +10,7 @@ import (
 
 // The garbage that may build up between collections: a share of the live heap, and at least a fixed amount.
 const (
-	headroomPercent = 10
+	headroomPercent = 3
 	leastHeadroom   = 32 << 20
 	maxGCPercent    = 400
 )
