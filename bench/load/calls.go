@@ -95,7 +95,7 @@ func (s shape) overHTTP(usher *child) call {
 		if err != nil {
 			return err
 		}
-		defer reply.Body.Close()
+		defer reply.Body.Close() //nolint:errcheck // only read
 		if body, err = io.ReadAll(reply.Body); reply.StatusCode != http.StatusOK {
 			return fmt.Errorf("%s: %s", reply.Status, body)
 		}

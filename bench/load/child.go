@@ -171,7 +171,7 @@ func (c *child) series(ctx context.Context) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	defer reply.Body.Close()
+	defer reply.Body.Close() //nolint:errcheck // only read
 	count, lines := 0, bufio.NewScanner(reply.Body)
 	for lines.Scan() {
 		if !strings.HasPrefix(lines.Text(), "#") {

@@ -43,7 +43,7 @@ func (c *overloadCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer probe.Close()
+	defer probe.Close() //nolint:errcheck // its calls have ended
 	memory, probes := make(chan float64, 1), make(chan tally, 1)
 	go func() {
 		probes <- openLoopFor(ctx, c.Length, 10, time.Second, func(ctx context.Context) error { return checkHealth(ctx, probe) })

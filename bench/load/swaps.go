@@ -41,7 +41,7 @@ func (c *swapsCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(folder)
+	defer os.RemoveAll(folder) //nolint:errcheck // it holds copies only
 	replay := &replay{from: filepath.Join(folder, "rehearsal"), to: filepath.Join(folder, "live")}
 	if err := replay.rehearse(ctx, snaps, c.Swaps); err != nil {
 		return err

@@ -205,7 +205,8 @@ func (e *Engine) release(w *workspace) {
 	e.workspaces.Put(w)
 }
 
-func finite(x float32) bool { return x-x == 0 } //nolint:staticcheck // false for NaN and the infinities alone
+// finite is false for NaN and the infinities alone.
+func finite(x float32) bool { return x-x == 0 }
 
 func has(set *bitset.BitSet, item int32) bool { return item >= 0 && set.Test(uint(item)) }
 

@@ -231,7 +231,7 @@ func TestRecommendEqualsBruteForcePageByPage(t *testing.T) {
 		for range 15 {
 			request, m := w.newRequest()
 			rest := w.reference(request, m)
-			for page := 0; page < 4; page++ {
+			for page := range 4 {
 				list, err := e.Recommend(t.Context(), request)
 				due := rest[:min(request.Count, len(rest))]
 				rest = rest[len(due):]
