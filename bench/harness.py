@@ -1,11 +1,9 @@
 """Splits, and the running and scoring of Usher and its peers."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -37,17 +35,25 @@ class Finished:
     peak_bytes: int
 
 
+# A child's peak RSS starts from its parent's, so each command gets a small parent of its own.
+METER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+code = subprocess.call(sys.argv[1:])
+print("", time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+sys.exit(code)
+"""
+
+
 def run(*command: Argument) -> Finished:
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=err)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
+    words = list(map(str, command))
+    with tempfile.TemporaryFile("w+") as out:
+        process = subprocess.run([sys.executable, "-S", "-c", METER, *words], stdout=out, stderr=subprocess.PIPE, text=True)
+        if process.returncode != 0:
+            sys.exit(f"{' '.join(words)} failed:\n{process.stderr}")
+        seconds, kibibytes = process.stderr.split()[-2:]
         out.seek(0)
-        err.seek(0)
-        if status != 0:
-            sys.exit(f"{' '.join(process.args)} failed:\n{err.read()}")
-        return Finished(out.read(), seconds, usage.ru_maxrss * 1024)
+        return Finished(out.read(), float(seconds), int(kibibytes) * 1024)
 
 
 @dataclass

@@ -33,6 +33,8 @@ def fits(h: Harness) -> Table:
     fast = median(fast_fits)
     libmf = f"libmf, RMSE {h.peer('libmf', split, 'rmse')['rmse']:.4f}"
     yield ratio(f"`--preset fast`: both fits of its rating models, RMSE {h.rmse(split):.4f}", fast, libmf, peer("libmf"))
+    ours = median(lambda: h.train(split, "--preset", "fast").seconds)
+    yield ratio("`--preset fast`: the whole command, with reading, ranking models and validation", ours, "libmf's fit", peer("libmf"))
     epoch = one_fit("deepcf", "optimizer=adam", "epochs=5", "factors=32", "widths=64,32,16", "batch=256") / 5
     yield ratio("An Adam epoch of the three networks", epoch, "torch-deepcf", peer("torch-deepcf", "epoch_s"))
     svd = one_fit("svd", "fill=item-mean", "shrink=0", "rank=16", "rounds=20")
