@@ -29,7 +29,7 @@ type swapsCommand struct {
 const (
 	checkedUsers = 1000
 	swapDeadline = 10 * time.Second
-	steadyLength = 5 * time.Second
+	steadyLength = 15 * time.Second // before the swaps, and again after
 )
 
 func (c *swapsCommand) Run(ctx context.Context) error {
@@ -72,6 +72,7 @@ func (c *swapsCommand) Run(ctx context.Context) error {
 	memory, err := c.swap(ctx, usher, replay, checker, snaps)
 	stopLoad()
 	swapping := <-loaded
+	steady.add(openLoopFor(ctx, steadyLength, rate, swapDeadline, do))
 	seriesAfter, errAfter := usher.series(ctx)
 	if err := errors.Join(err, errBefore, errAfter); err != nil {
 		return err

@@ -127,10 +127,12 @@ func (s *Server) Ready() <-chan struct{} { return s.ready }
 
 // Use warms a snapshot and answers new calls from it. Calls in flight finish on the old one.
 func (s *Server) Use(ctx context.Context, snap *snapshot.Snapshot) error {
+	store.Rest()
 	e, err := engine.New(snap)
 	if err != nil {
 		return err
 	}
+	store.Rest()
 	e.Warm()
 	if err := ctx.Err(); err != nil {
 		return err

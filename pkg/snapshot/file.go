@@ -45,7 +45,7 @@ func Encode(s *Snapshot) (File, error) {
 			addFolder(arrays, modelFolder(info.Name), own)
 		}
 	}
-	if _, err := decode(h, arrays); err != nil {
+	if _, err := decode(h, arrays, func() {}); err != nil {
 		return File{}, fmt.Errorf("the snapshot would not load: %w", err)
 	}
 	return EncodeArrays(h, arrays)
@@ -62,12 +62,15 @@ func Write(w io.Writer, s *Snapshot) error {
 }
 
 // Read reads and checks a file of the given size in one pass. The arrays take no more than that size.
-func Read(r io.Reader, size int64) (*Snapshot, error) {
+func Read(r io.Reader, size int64) (*Snapshot, error) { return ReadResting(r, size, func() {}) }
+
+// ReadResting is Read for a caller that shares its cores: it calls rest before it checks each model.
+func ReadResting(r io.Reader, size int64, rest func()) (*Snapshot, error) {
 	h, arrays, err := ReadArrays[header](r, size)
 	if err != nil {
 		return nil, err
 	}
-	return decode(h, arrays)
+	return decode(h, arrays, rest)
 }
 
 // ReadManifest reads only as far as the manifest.
@@ -95,7 +98,7 @@ func ReadData(r io.Reader, size int64) (*dataset.Dataset, error) {
 	return decodeData(folder(arrays, dataFolder))
 }
 
-func decode(h header, arrays model.Arrays) (*Snapshot, error) {
+func decode(h header, arrays model.Arrays, rest func()) (*Snapshot, error) {
 	if err := h.Manifest.check(); err != nil {
 		return nil, err
 	}
@@ -105,6 +108,7 @@ func decode(h header, arrays model.Arrays) (*Snapshot, error) {
 	}
 	s := &Snapshot{Manifest: h.Manifest, Data: data, Models: map[string]model.Model{}}
 	for _, info := range h.Manifest.Models {
+		rest()
 		members := map[string]model.Model{}
 		for _, name := range info.Members {
 			members[name] = s.Models[name]

@@ -251,7 +251,7 @@ func (f *Follower) load(ctx context.Context, e Entry) (err error) {
 	snap, err := within(ctx, f.options.Deadline, f.reads, func(ctx context.Context) (*snapshot.Snapshot, error) {
 		return readWhole(ctx, f.store, e, func(r io.Reader, size int64) (*snapshot.Snapshot, error) {
 			if answering {
-				r = paced(ctx, r)
+				return snapshot.ReadResting(paced(ctx, r), size, Rest)
 			}
 			return snapshot.Read(r, size)
 		})

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"io"
+	"time"
 
 	"golang.org/x/time/rate"
 )
@@ -13,6 +14,9 @@ const (
 	reloadBytesPerSecond = 128 << 20
 	reloadPieceBytes     = 256 << 10
 )
+
+// Rest goes between the steps of a reload, so that the calls that queued behind one clear before the next.
+func Rest() { time.Sleep(5 * time.Millisecond) }
 
 type pacedReader struct {
 	ctx     context.Context
