@@ -12,9 +12,10 @@ import (
 
 func TestPredictMarksEachFallback(t *testing.T) {
 	e := shop(t)
-	// Tag x has items a and d, 1 and 0 above the mean, so its bias is 1/(2+5). Ann's bias is 0.5, so
-	// her 5 for a is 0.5 above baseline, and her taste for x is 0.5/(1+8).
-	const tagBias, annsTaste = 1.0 / 7, 0.5 / 9
+	// Tag x has items a and d, 1 and 0 above the mean, with 2 raters and 1. That is a mean of 2/3 over
+	// the worth of 9/5 items, beside 5 imagined ones. Ann's bias is 0.5, so her 5 for a is 0.5 above
+	// baseline, and her taste for x is 0.5/(1+8).
+	const tagBias, annsTaste = 2.0 / 3 * 1.8 / (1.8 + 5), 0.5 / 9
 	for _, c := range []struct {
 		user, item, model string
 		rating            float64

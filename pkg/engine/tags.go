@@ -28,26 +28,38 @@ func (e *Engine) indexTags() *tagIndex {
 		weight: make([]float32, catalog.Tags.Len()), bias: make([]float32, catalog.Tags.Len()),
 		norm: make([]float32, e.data.Items.Len()),
 	}
+	raters := e.data.Ratings.ColumnCounts()
 	for tag, role := range catalog.Roles {
 		items := t.byTag.Row(tag).Index
 		if role < dataset.Feature || len(items) < 2 {
 			continue
 		}
 		t.weight[tag] = float32(math.Log1p(float64(len(t.norm)) / float64(len(items))))
-		count := float32(tagShrink)
 		for _, item := range items {
 			t.norm[item] += t.weight[tag] * t.weight[tag]
-			if e.baseline != nil && has(e.rated, item) {
-				t.bias[tag] += e.itemAverages[item] - e.mean
-				count++
-			}
 		}
-		t.bias[tag] /= count
+		t.bias[tag] = e.meanBias(items, raters)
 	}
 	for item, squares := range t.norm {
 		t.norm[item] = float32(math.Sqrt(float64(squares)))
 	}
 	return t
+}
+
+// meanBias returns the shrunk mean bias of some items. Each counts by its raters, as it does in the mean
+// of all ratings: most items are obscure and rated low, and most ratings go to the others.
+func (e *Engine) meanBias(items, raters []int32) float32 {
+	var sum, count, squares float64
+	for _, item := range items {
+		if e.baseline != nil && has(e.rated, item) {
+			n := float64(raters[item])
+			sum, count, squares = sum+n*float64(e.itemAverages[item]-e.mean), count+n, squares+n*n
+		}
+	}
+	if count == 0 {
+		return 0
+	}
+	return float32(sum / (count + tagShrink*squares/count))
 }
 
 // informative reports whether the item shares a tag that models may use with some other item.
