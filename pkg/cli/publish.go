@@ -37,7 +37,7 @@ func (f *publishFlags) open() (*store.Store, error) {
 	case f.Store == "" && f.Output == "":
 		return nil, usageError(errors.New("say where the snapshot goes, with --store or --output"))
 	case f.Store != "" && f.Output != "":
-		return nil, usageError(errors.New("--store and --output cannot be used together"))
+		return nil, usageError(errors.New("--store (or USHER_STORE) and --output cannot be used together"))
 	case f.Output != "":
 		return nil, nil
 	}
