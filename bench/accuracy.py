@@ -14,7 +14,7 @@ from harness import DATA_SETS, Harness, Table
 def papers(h: Harness) -> Table:
     yield ["Model", "Split", "RMSE"]
     for label, tenths, models, flags in [
-        ("90/10", 1, ["baseline", "svd", "deepcf"], []),
+        ("90/10", 1, ["baseline", "svd"], []),
         ("60/40", 4, ["baseline", "hrs1", "hrs2", "cfp"], []),
         ("60/40, formula as printed", 4, ["hrs1", "hrs2", "cfp"], [f"--set={m}.formula=printed" for m in ("hrs1", "hrs2", "cfp")]),
     ]:

@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -45,7 +44,7 @@ type backend struct {
 func (f *backendFlags) openBackend(ctx context.Context) (*backend, error) {
 	b := &backend{close: func() {}, snapshotID: f.Snapshot, sourceNames: service.SourceNames()}
 	// A container often has USHER_STORE set for its server, and --server then wins over it.
-	fromStore := f.Store != "" && (f.Server == "" || f.Store != os.Getenv("USHER_STORE"))
+	fromStore := f.Store != "" && (f.Server == "" || !isExported(f.Store))
 	if !exactlyOne(fromStore, f.Server != "") {
 		return nil, usageError(errors.New("give one of --store and --server"))
 	}

@@ -55,7 +55,7 @@ type batch[Input any] struct {
 type batchFlags struct {
 	outputFlags
 	// No variable, as one that was set for train names a snapshot.
-	Output string `env:"-" placeholder:"FILE" help:"Write to this file, which appears only when it is whole."`
+	Output string `env:"USHER_BATCH_OUTPUT" placeholder:"FILE" help:"Write to this file, which appears only when it is whole."`
 }
 
 func (b batch[Input]) run(ctx context.Context, console *Console, to batchFlags, columns ...string) error {

@@ -99,7 +99,7 @@ type evaluateCommand struct {
 	trialFlags
 	topFlags
 	Test     string `group:"Held-out rows" placeholder:"FILE" help:"Train on all the data, and score this file."`
-	Store    string `group:"Held-out rows" placeholder:"URL" help:"Fit nothing: score the snapshot of this store, or this snapshot file, on the rows that it has not seen."`
+	Store    string `group:"Held-out rows" placeholder:"URL" env:"USHER_EVALUATE_STORE" help:"Fit nothing: score the snapshot of this store, or this snapshot file, on the rows that it has not seen."`
 	Channel  string `group:"Held-out rows" default:"${default_channel}" help:"The channel of --store."`
 	NoNewest bool   `group:"Held-out rows" help:"Do not also fit and score the default models on a split by time."`
 }
@@ -108,7 +108,7 @@ type evaluateCommand struct {
 func (c *evaluateCommand) Run(ctx context.Context, console *Console) error {
 	splits := c.Split != "" || c.TestShare != nil || c.Folds != nil
 	if c.Test != "" && c.Store != "" || splits && c.Test+c.Store != "" {
-		return usageError(errors.New("the test rows come from one of --test, --store (or USHER_STORE) and a split; give only one"))
+		return usageError(errors.New("the test rows come from one of --test, --store and a split; give only one"))
 	}
 	splitter, setup, err := c.prepare(console, 0, c.Test, c.Store)
 	if err != nil {
@@ -175,7 +175,7 @@ func (c *evaluateCommand) scoreFile(ctx context.Context, console *Console, setup
 
 func (c *evaluateCommand) scoreSnapshot(ctx context.Context, console *Console, setup evaluate.Setup) (*report.Page, error) {
 	if len(c.Set) > 0 || setup.Train.Fast {
-		return nil, usageError(errors.New("--store (or USHER_STORE) fits nothing, so --set and --preset do not apply"))
+		return nil, usageError(errors.New("--store fits nothing, so --set and --preset do not apply"))
 	}
 	s, err := openChannel(c.Store, c.Channel)
 	if err != nil {

@@ -36,13 +36,16 @@ func (f *publishFlags) open() (*store.Store, error) {
 	switch {
 	case f.Store == "" && f.Output == "":
 		return nil, usageError(errors.New("say where the snapshot goes, with --store or --output"))
-	case f.Store != "" && f.Output != "":
-		return nil, usageError(errors.New("--store (or USHER_STORE) and --output cannot be used together"))
+	case f.Store != "" && f.Output != "" && (!isExported(f.Store) || os.Getenv("USHER_OUTPUT") != ""):
+		return nil, usageError(errors.New("--store and --output cannot be used together"))
 	case f.Output != "":
 		return nil, nil
 	}
 	return openChannel(f.Store, f.Channel)
 }
+
+// isExported reports whether a store is the environment's, which a rival flag on the command line beats.
+func isExported(location string) bool { return location == os.Getenv("USHER_STORE") }
 
 func openChannel(location, channel string) (*store.Store, error) {
 	s, err := store.Open(location)

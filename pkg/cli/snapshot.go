@@ -87,7 +87,7 @@ func (c *snapshotPushCommand) Run(ctx context.Context, console *Console, parent 
 
 type snapshotPullCommand struct {
 	snapshotChoice
-	Output string `short:"o" help:"The file to write. The default is ID.usher." placeholder:"FILE"`
+	Output string `short:"o" env:"USHER_PULL_OUTPUT" help:"The file to write. The default is ID.usher." placeholder:"FILE"`
 }
 
 func (c *snapshotPullCommand) Run(ctx context.Context, console *Console, parent *snapshotCommand, s *store.Store) error {

@@ -18,7 +18,7 @@ type tuneCommand struct {
 	Trials uint16          `group:"Search" placeholder:"N" help:"Try N random points. The default is the whole grid."`
 	Target string          `group:"Search" placeholder:"MODEL" help:"The model to score. The default is the one in the grid."`
 	Metric evaluate.Metric `group:"Search" placeholder:"NAME" help:"What to aim at: ${search_metrics}. The default is rmse or ndcg, by the model's kind."`
-	Output string          `group:"Search" short:"o" default:"tuned.yaml" placeholder:"FILE" help:"The config file to write, for train --config (${default})."`
+	Output string          `group:"Search" short:"o" default:"tuned.yaml" env:"USHER_TUNE_OUTPUT" placeholder:"FILE" help:"The config file to write, for train --config (${default})."`
 }
 
 // tunedConfig is the part of train's flags that a search's result depends on.

@@ -99,7 +99,7 @@ func pooled(ctx context.Context, splits Splits, setup Setup, fit func(Split) (*f
 			return nil, errors.New("the split leaves no rows to train on; give more data, or hold less of it out")
 		}
 		if split.Test.Len() == 0 {
-			return nil, fmt.Errorf("there is nothing to score: no row is among %s", splits.About)
+			return nil, fmt.Errorf("there is nothing to score: the test rows are %s, which leaves none", splits.About)
 		}
 		split.Test = sampleUsers(split.Test, setup.SampleUsers)
 		if setup.only == "" {
