@@ -28,6 +28,7 @@ type Plan struct {
 	Models  []Planned
 	LeftOut map[string]string
 	HeldOut Shares
+	judges  int
 }
 
 // Planned is a model that will be fitted.
@@ -51,7 +52,7 @@ func NewPlan(data *dataset.Dataset, options Options) (*Plan, error) {
 		return nil, errors.New("there are no ratings or events to train on")
 	}
 	p := &Plan{Data: data, Summary: snapshot.Summarise(data), Seed: options.Seed, LeftOut: map[string]string{}}
-	p.HeldOut = sharesFor(data)
+	p.HeldOut, p.judges = sharesFor(data), judgesFor(data, options.Fast)
 	asked := withNeeds(options.Models)
 	for _, spec := range catalog.All() {
 		unwanted := len(asked) > 0 && !asked[spec.Name] && !fallback(spec.Name) && spec.Name != model.Similar

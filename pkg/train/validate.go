@@ -19,11 +19,19 @@ type heldOut struct {
 	judges []measure.Judge
 }
 
-func newHeldOut(fit, rows *dataset.Dataset) heldOut {
-	// A list costs a pass over the items, so a larger catalogue is judged by fewer users.
-	const itemVisits, fewest, most = 200_000_000, 500, 10_000
-	limit := min(max(itemVisits/fit.FittedItems(), fewest), most)
-	return heldOut{rows, measure.Judges(fit, rows, false, limit)}
+// judgesFor returns how many users' lists are scored. Each costs a pass over the items, so a larger
+// catalogue is judged by fewer.
+func judgesFor(data *dataset.Dataset, fast bool) int {
+	const itemVisits, fewest = 200_000_000, 500
+	most := 10_000
+	if fast {
+		most = 1_000
+	}
+	return min(max(itemVisits/data.FittedItems(), fewest), most)
+}
+
+func (r *Run) newHeldOut(rows *dataset.Dataset) heldOut {
+	return heldOut{rows, measure.Judges(r.fit, rows, false, r.plan.judges)}
 }
 
 func (h heldOut) ndcg(ctx context.Context, e *engine.Engine, name string) ([]float64, error) {
@@ -43,7 +51,7 @@ type validator struct {
 
 func (r *Run) newValidator(ctx context.Context) (*validator, error) {
 	snap := &snapshot.Snapshot{Data: r.fit, Models: map[string]model.Model{}}
-	v := &validator{rows: r.rows, tuning: newHeldOut(r.fit, r.tuning), report: newHeldOut(r.fit, r.report)}
+	v := &validator{rows: r.rows, tuning: r.newHeldOut(r.tuning), report: r.newHeldOut(r.report)}
 	for _, m := range r.plan.Models {
 		if fallback(m.Info.Name) {
 			snap.Manifest.Models = append(snap.Manifest.Models, m.Info)
