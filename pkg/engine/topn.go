@@ -64,26 +64,39 @@ func (l *leaders) offer(s scored) {
 type ranking struct {
 	scores []float32
 	scorer model.Scorer
+	// items, if set, are the only ones that have scores, in the same order.
+	items []int32
 }
 
 // sparseShare is the share of items below which scoring the candidates one by one beats a scan.
 const sparseShare = 16
 
+// rankFew scores some items alone.
+func rankFew(scorer model.Scorer, items []int32, w *workspace) ranking {
+	r := ranking{scores: w.DirtyFloats(len(items)), items: items}
+	if len(items) > 0 {
+		scorer.Score(items, r.scores)
+	}
+	return r
+}
+
 // rankBy scores or bounds the candidates.
 func (e *Engine) rankBy(scorer model.Scorer, candidates *bitset.BitSet, w *workspace) ranking {
-	r := ranking{scores: w.DirtyFloats(e.data.FittedItems())}
+	if narrower, ok := scorer.(model.Narrower); ok {
+		if items, few := narrower.Narrow(); few {
+			return rankFew(scorer, items, w)
+		}
+	}
 	count := int(candidates.Count())
-	if count*sparseShare < len(r.scores) {
-		items, scores := w.Ints(count)[:0], w.DirtyFloats(count)
+	if count*sparseShare < e.data.FittedItems() {
+		items := w.Ints(count)[:0]
 		for item := range candidates.EachSet() {
 			items = append(items, int32(item))
 		}
-		scorer.Score(items, scores)
-		fill(r.scores, float32(math.NaN()))
-		for j, item := range items {
-			r.scores[item] = scores[j]
-		}
-	} else if bounder, ok := scorer.(model.Bounder); ok {
+		return rankFew(scorer, items, w)
+	}
+	r := ranking{scores: w.DirtyFloats(e.data.FittedItems())}
+	if bounder, ok := scorer.(model.Bounder); ok {
 		bounder.Bound(r.scores)
 		r.scorer = scorer
 		e.emptySet(&w.exact)
@@ -110,17 +123,18 @@ func blankOthers(scores []float32, candidates *bitset.BitSet) {
 	}
 }
 
-func fill(values []float32, value float32) {
-	values[0] = value
-	for done := 1; done < len(values); done *= 2 {
-		copy(values[done:], values[:done])
-	}
-}
-
 // top returns the best n candidates by exact score. It is valid until the next call.
 func (e *Engine) top(r ranking, candidates *bitset.BitSet, n int, w *workspace) []scored {
 	best := &w.best
 	best.reset(e.data.Items, n, -math.MaxFloat32)
+	if r.items != nil {
+		for j, item := range r.items {
+			if has(candidates, item) {
+				best.offer(scored{item, r.scores[j]})
+			}
+		}
+		return best.items
+	}
 	r.eachReaching(best, candidates, func(item int32) { best.offer(scored{item, r.scores[item]}) })
 	if r.scorer == nil {
 		return best.items

@@ -41,3 +41,9 @@ type Bounder interface {
 	// score is NaN. The engine then scores only the items whose bound could reach the list.
 	Bound(out []float32)
 }
+
+// Narrower is a Scorer that may have an opinion of so few items that a top-N need not scan the rest.
+type Narrower interface {
+	// Narrow returns distinct items that include all those it has an opinion of, or false if they are many.
+	Narrow() (items []int32, few bool)
+}

@@ -2,6 +2,7 @@ package form
 
 import (
 	"math"
+	"slices"
 
 	"github.com/usher-rec/usher/pkg/dataset"
 	"github.com/usher-rec/usher/pkg/model"
@@ -42,6 +43,19 @@ func (s *similarityScorer) Score(items []int32, out []float32) {
 			out[j] = float32(math.NaN())
 		}
 	}
+}
+
+// Narrow implements model.Narrower.
+func (s *similarityScorer) Narrow() (items []int32, few bool) {
+	const lookUpCost = 16 // in steps of a scan
+	for _, source := range s.history.Index {
+		items = append(items, s.neighbours.Row(int(source)).Index...)
+		if len(items)*s.history.Len()*lookUpCost > s.neighbours.Rows() {
+			return nil, false
+		}
+	}
+	slices.Sort(items)
+	return slices.Compact(items), true
 }
 
 // lookUp adds the same terms in the same order as addTo, in time that does not grow with the catalogue.

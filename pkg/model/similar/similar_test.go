@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/usher-rec/usher/pkg/dataset"
+	"github.com/usher-rec/usher/pkg/engine"
 	"github.com/usher-rec/usher/pkg/model"
 	"github.com/usher-rec/usher/pkg/model/form"
 	"github.com/usher-rec/usher/pkg/model/modeltest"
@@ -64,5 +65,42 @@ func TestALongHistoryIsSampledAndKeepsItsWeight(t *testing.T) {
 	// Unsampled, each of the ordered pairs would have a cosine of 1.
 	if neighbours.Len() != 20*(items-1) || math.Abs(total-items*(items-1)) > 1 {
 		t.Errorf("%d entries add up to %v", neighbours.Len(), total)
+	}
+}
+
+// With few neighbours the engine skips the scan, which must not change the list.
+func TestNarrowedListsAreTheBestOfAllScores(t *testing.T) {
+	data := dataset.Synthetic{Users: 400, Items: 600, Ratings: 8000, Seed: 1}.Build()
+	snap := modeltest.Fit(t, data, model.Similar, map[string]string{"similar.neighbours": "6"})
+	e, err := engine.New(snap)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for seed := range int32(200) {
+		seeds := []int32{seed, seed + 1}[:1+seed%2]
+		q := model.Query{User: -1, Changed: true, Events: dataset.Row{Index: seeds, Value: []float32{1, 1}[:len(seeds)]}}
+		if _, few := snap.Models[model.Similar].For(q, new(model.Scratch)).(model.Narrower).Narrow(); !few {
+			t.Fatal("the scores are not narrowed")
+		}
+		request := engine.SimilarRequest{Count: 20}
+		var got, want []float32
+		for item, score := range modeltest.Scores(snap.Models[model.Similar], data, q) {
+			if slices.Contains(seeds, int32(item)) {
+				request.ItemIDs = append(request.ItemIDs, data.Items.At(int32(item)))
+			} else if item%3 == 0 {
+				request.Filter.Exclude = append(request.Filter.Exclude, data.Items.At(int32(item)))
+			} else if score > 0 {
+				want = append(want, score)
+			}
+		}
+		list, err := e.Similar(t.Context(), request)
+		for _, item := range slices.Backward(list.Items) {
+			if item.Source == engine.Personalised {
+				got = append(got, item.Score)
+			}
+		}
+		if slices.Sort(want); err != nil || !slices.Equal(got, want) {
+			t.Fatalf("seeds %v: got %v, %v; want %v", seeds, got, err, want)
+		}
 	}
 }
