@@ -85,11 +85,12 @@ func TestNarrowedListsAreTheBestOfAllScores(t *testing.T) {
 		request := engine.SimilarRequest{Count: 20}
 		var got, want []float32
 		for item, score := range modeltest.Scores(snap.Models[model.Similar], data, q) {
-			if slices.Contains(seeds, int32(item)) {
+			switch {
+			case slices.Contains(seeds, int32(item)):
 				request.ItemIDs = append(request.ItemIDs, data.Items.At(int32(item)))
-			} else if item%3 == 0 {
+			case item%3 == 0:
 				request.Filter.Exclude = append(request.Filter.Exclude, data.Items.At(int32(item)))
-			} else if score > 0 {
+			case score > 0:
 				want = append(want, score)
 			}
 		}
