@@ -67,14 +67,15 @@ func New(snap *snapshot.Snapshot) (*Engine, error) {
 	}
 	e.recommender, e.visitor, e.similar = e.find(defaults.Recommend), e.find(defaults.Visitor), e.find(model.Similar)
 
-	e.indexItems()
+	raters := data.Ratings.ColumnCounts()
+	e.indexItems(raters)
 	e.popularity, e.trend = e.scoresForNobody(e.find(model.Popular)), e.scoresForNobody(e.visitor)
 	if e.baseline != nil {
 		mean, _ := data.Moments()
 		e.mean, e.itemAverages = float32(mean), e.scoresForNobody(e.baseline)
 	}
 	if data.Catalog != nil {
-		e.tags = e.indexTags()
+		e.tags = e.indexTags(raters)
 	}
 	return e, nil
 }
@@ -140,10 +141,12 @@ func (e *Engine) choose(name string, otherwise *served, kinds ...model.Kind) (*s
 	return nil, &RequestError{"model", problem + "; choose from " + strings.Join(valid, ", ")}
 }
 
-func (e *Engine) indexItems() {
+func (e *Engine) indexItems(raters []int32) {
 	items := uint(e.data.Items.Len())
 	e.listed, e.rated = bitset.New(items).SetAll(), bitset.New(items)
-	setAll(e.rated, e.data.Ratings.Index)
+	for item, count := range raters {
+		e.rated.SetTo(uint(item), count > 0)
+	}
 	e.used = e.rated.Clone()
 	setAll(e.used, e.data.Events.Index)
 	catalog := e.data.Catalog

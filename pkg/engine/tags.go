@@ -21,14 +21,13 @@ const (
 	tasteShrink = 8
 )
 
-func (e *Engine) indexTags() *tagIndex {
+func (e *Engine) indexTags(raters []int32) *tagIndex {
 	catalog := e.data.Catalog
 	t := &tagIndex{
 		byItem: catalog.ItemTags, byTag: catalog.ItemTags.Transpose(),
 		weight: make([]float32, catalog.Tags.Len()), bias: make([]float32, catalog.Tags.Len()),
 		norm: make([]float32, e.data.Items.Len()),
 	}
-	raters := e.data.Ratings.ColumnCounts()
 	for tag, role := range catalog.Roles {
 		items := t.byTag.Row(tag).Index
 		if role < dataset.Feature || len(items) < 2 {

@@ -46,7 +46,7 @@ type candidate struct {
 }
 
 // gather draws up shortlists for the judges.
-func gather(ctx context.Context, job model.Job, judges []judge, lengths form.Lengths) *examples {
+func gather(ctx context.Context, job model.Job, judges []judge, lengths form.Lengths, standings []standing) *examples {
 	absent := func(name string) bool { return job.Members[name] == nil }
 	e := &examples{pickers: slices.DeleteFunc(pickerNames(), absent)}
 	_, e.deviation = job.Data.Moments()
@@ -54,7 +54,6 @@ func gather(ctx context.Context, job model.Job, judges []judge, lengths form.Len
 		e.rater = raters[0]
 	}
 
-	standings := standingsOf(job.Data)
 	lists, tops := make([]shortlist, len(judges)), make([][mostPickers]float64, len(judges))
 	newLister := func() *lister {
 		return &lister{examples: e, job: job, lengths: lengths, standings: standings, strongest: cooccur.NewStrongest(nominees)}

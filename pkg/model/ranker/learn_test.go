@@ -94,7 +94,7 @@ func TestLogitsAreThoseOfTheServedScores(t *testing.T) {
 
 	logits, scores := make([]float64, len(list.candidates)), make([]float32, len(standings))
 	f.logits(list, logits, make([]float32, len(logits)*width))
-	build(job, e.choices(f), form.LengthsOf(data)).For(query, new(model.Scratch)).Score(nil, scores)
+	build(job, e.choices(f), form.LengthsOf(data), standings).For(query, new(model.Scratch)).Score(nil, scores)
 	for item, score := range scores {
 		if got, want := math.Log(float64(score/scores[0])), logits[item]-logits[0]; !(math.Abs(got-want) < 1e-3) {
 			t.Errorf("item %d: served %v, learned %v", item, got, want)

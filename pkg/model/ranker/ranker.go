@@ -53,28 +53,28 @@ func (o *Options) Plan(budget model.Budget) error {
 
 // Fit implements model.Trainer.
 func (o *Options) Fit(ctx context.Context, job model.Job) (model.Model, model.Choices, error) {
-	lengths, choices := form.LengthsOf(job.Data), job.Fixed
+	lengths, standings, choices := form.LengthsOf(job.Data), standingsOf(job.Data), job.Fixed
 	if !job.Finishing() {
 		judges := judgesOf(job, o.Users)
-		choices = o.choose(ctx, job, judges, lengths)
+		choices = o.choose(ctx, job, judges, lengths, standings)
 		job.Progress(1, 2)
 		if lengths.Shortest > 2 {
 			short := shortLengths(lengths)
-			for name, value := range o.choose(ctx, job, shorten(judges, int(short.Longest), job), short) {
+			for name, value := range o.choose(ctx, job, shorten(judges, int(short.Longest), job), short, standings) {
 				choices[form.ShortPrefix+name] = value
 			}
 		}
 	}
-	r := build(job, choices, lengths)
+	r := build(job, choices, lengths, standings)
 	if short := shortChoices(choices); len(short) > 0 {
-		r.Short = build(job, short, shortLengths(lengths))
+		r.Short = build(job, short, shortLengths(lengths), standings)
 	}
 	job.Progress(2, 2)
 	return r, choices, ctx.Err()
 }
 
-func (o *Options) choose(ctx context.Context, job model.Job, judges []judge, lengths form.Lengths) model.Choices {
-	examples := gather(ctx, job, judges, lengths)
+func (o *Options) choose(ctx context.Context, job model.Job, judges []judge, lengths form.Lengths, standings []standing) model.Choices {
+	examples := gather(ctx, job, judges, lengths, standings)
 	return examples.choices(examples.learn(ctx, o.LeastGain))
 }
 
@@ -102,9 +102,9 @@ const (
 )
 
 // build returns the model that the choices describe, over the job's members.
-func build(job model.Job, choices model.Choices, lengths form.Lengths) *form.Ranker {
+func build(job model.Job, choices model.Choices, lengths form.Lengths, standings []standing) *form.Ranker {
 	r := &form.Ranker{Lengths: lengths, ItemScale: make([]float32, job.Data.FittedItems())}
-	for item, s := range standingsOf(job.Data) {
+	for item, s := range standings {
 		r.ItemScale[item] = float32(math.Exp(choices[countPower]*float64(s.logCount) + choices[likedPower]*float64(s.logShare)))
 	}
 	for _, name := range pickerNames() {
