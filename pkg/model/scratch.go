@@ -11,6 +11,9 @@ type Scratch struct {
 	ints   arena[int32]
 }
 
+// NewScratch returns an empty Scratch, as each worker of a parallel loop needs.
+func NewScratch() *Scratch { return new(Scratch) }
+
 // Floats returns n zeros that are the caller's until Reset.
 func (s *Scratch) Floats(n int) []float32 {
 	values := s.floats.take(n)

@@ -35,7 +35,7 @@ func surprises(data *dataset.Dataset, baseline model.Model, deviation float32) *
 		Cols: ratings.Cols, Starts: slices.Clone(ratings.Starts), Index: slices.Clone(ratings.Index),
 		Value: make([]float32, ratings.Len()),
 	}
-	parallel.ForWith(out.Rows(), 256, newScratch, func(scratch *model.Scratch, lo, hi int) {
+	parallel.ForWith(out.Rows(), 256, model.NewScratch, func(scratch *model.Scratch, lo, hi int) {
 		for user := lo; user < hi; user++ {
 			q, row := model.StoredQuery(data, int32(user)), out.Row(user)
 			scratch.Reset()
@@ -47,5 +47,3 @@ func surprises(data *dataset.Dataset, baseline model.Model, deviation float32) *
 	})
 	return out
 }
-
-func newScratch() *model.Scratch { return new(model.Scratch) }

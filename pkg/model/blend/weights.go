@@ -31,7 +31,7 @@ func chooseWeights(stack *form.Stack, data, tuning *dataset.Dataset) model.Choic
 	raters := data.Ratings.ColumnCounts()
 	held := tuning.Ratings.Filter(func(e dataset.Entry) bool { return raters[e.Item] > 0 && data.Ratings.Row(int(e.User)).Len() > 0 })
 	base, terms := make([]float32, held.Len()), make([]form.Terms, held.Len())
-	parallel.ForWith(held.Rows(), 256, newScratch, func(scratch *model.Scratch, lo, hi int) {
+	parallel.ForWith(held.Rows(), 256, model.NewScratch, func(scratch *model.Scratch, lo, hi int) {
 		for user := lo; user < hi; user++ {
 			if from, to := held.Starts[user], held.Starts[user+1]; to > from {
 				scratch.Reset()

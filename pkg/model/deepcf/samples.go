@@ -19,8 +19,7 @@ type samples struct {
 // residuals returns each rating less a model's score for it.
 func residuals(ratings *dataset.Matrix, trained *dataset.Dataset, m model.Model) samples {
 	s := samples{make([]int32, ratings.Len()), slices.Clone(ratings.Index), make([]float32, ratings.Len())}
-	newScratch := func() *model.Scratch { return &model.Scratch{} }
-	parallel.ForWith(ratings.Rows(), 256, newScratch, func(scratch *model.Scratch, lo, hi int) {
+	parallel.ForWith(ratings.Rows(), 256, model.NewScratch, func(scratch *model.Scratch, lo, hi int) {
 		for user := lo; user < hi; user++ {
 			row, at := ratings.Row(user), int(ratings.Starts[user])
 			if row.Len() == 0 {

@@ -44,8 +44,7 @@ func (f *Factors) Vector(q model.Query, scratch *model.Scratch) []float32 {
 // stored as it does sent.
 func (f *Factors) FoldInUsers(ctx context.Context, data *dataset.Dataset) error {
 	const usersPerTask = 64
-	newScratch := func() *model.Scratch { return &model.Scratch{} }
-	parallel.ForWith(f.Users.Rows, usersPerTask, newScratch, func(scratch *model.Scratch, lo, hi int) {
+	parallel.ForWith(f.Users.Rows, usersPerTask, model.NewScratch, func(scratch *model.Scratch, lo, hi int) {
 		for user := lo; user < hi && ctx.Err() == nil; user++ {
 			copy(f.Users.Row(user), f.FoldIn.solve(f, model.StoredQuery(data, int32(user)), scratch))
 			scratch.Reset()
